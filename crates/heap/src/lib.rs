@@ -1,0 +1,1 @@
+//! A generational, moving, parallel garbage-collected heap.

@@ -1,0 +1,1 @@
+//! Tenure's just-in-time compiler.
