@@ -1,0 +1,165 @@
+//! Every flag that has an effect. `docs/options.md` is generated from this table.
+
+use super::value::{FlagType, Value};
+use super::{FlagInfo, Origin, checked, declare_flags};
+
+const MIB: usize = 1 << 20;
+
+declare_flags! {
+    "Heap size" {
+        /// Largest heap (`-Xmx`). 0 takes `MaxRAMPercentage` of memory.
+        MaxHeapSize max_heap_size: usize = 0;
+        /// Heap at start (`-Xms`). 0 takes `InitialRAMPercentage` of memory.
+        InitialHeapSize initial_heap_size: usize = 0;
+        /// The heap never shrinks below this (`-Xms`). 0 takes the initial size, at most 8m.
+        MinHeapSize min_heap_size: usize = 0;
+        /// Memory to size the heap by. 0 takes the container's limit, or the machine's memory.
+        MaxRAM max_ram: usize = 0;
+        /// Default largest heap, as a percentage of memory.
+        MaxRAMPercentage max_ram_percentage: f64 = 25.0, in 0..=100;
+        /// Default largest heap when memory is under about 250m, as a percentage of it.
+        MinRAMPercentage min_ram_percentage: f64 = 50.0, in 0..=100;
+        /// Default heap at start, as a percentage of memory.
+        InitialRAMPercentage initial_ram_percentage: f64 = 1.5625, in 0..=100;
+        /// Follow the memory and CPU limits of the process's cgroup.
+        UseContainerSupport use_container_support: bool = true;
+        /// CPUs to size thread pools by. 0 takes what the affinity mask and the container allow.
+        ActiveProcessorCount active_processor_count: u32 = 0, in 0..=4096;
+        /// Grow the old generation when a collection leaves less than this percentage free.
+        MinHeapFreeRatio min_heap_free_ratio: u32 = 40, in 0..=100;
+        /// Shrink the old generation when a collection leaves more than this percentage free.
+        MaxHeapFreeRatio max_heap_free_ratio: u32 = 70, in 0..=100;
+        /// Touch every page of the heap when it is committed.
+        AlwaysPreTouch always_pre_touch: bool = false;
+    }
+    "Generations" {
+        /// Young generation at start (`-Xmn`). 0 follows `NewRatio`.
+        NewSize new_size: usize = 0;
+        /// Largest young generation (`-Xmn`). 0 follows `NewRatio`.
+        MaxNewSize max_new_size: usize = 0;
+        /// Size of the old generation over the young.
+        NewRatio new_ratio: u32 = 2, in 1..=1_000_000;
+        /// Size of eden over one survivor space.
+        SurvivorRatio survivor_ratio: u32 = 8, in 1..=1_000_000;
+        /// Young collections that an object may survive before it is promoted.
+        MaxTenuringThreshold max_tenuring_threshold: u32 = 15, in 0..=16;
+        /// Promote earlier when survivors fill more than this percentage of a survivor space.
+        TargetSurvivorRatio target_survivor_ratio: u32 = 50, in 0..=100;
+        /// Allocate objects of at least this size in the old generation. 0 is off.
+        PretenureSizeThreshold pretenure_size_threshold: usize = 0;
+    }
+    "Collectors" {
+        /// Collect on one thread. The default on one CPU.
+        UseSerialGC use_serial_gc: bool = false;
+        /// Collect on several threads. The default on two or more CPUs.
+        UseParallelGC use_parallel_gc: bool = false;
+        /// With the parallel collector, compact the old generation on several threads too.
+        UseParallelOldGC use_parallel_old_gc: bool = true;
+        /// Threads of the parallel collector. 0 takes the CPUs, and 5/8 of those past eight.
+        ParallelGCThreads parallel_gc_threads: u32 = 0, in 0..=1024;
+        /// Let the parallel collector resize its spaces and its tenuring threshold.
+        UseAdaptiveSizePolicy use_adaptive_size_policy: bool = true;
+        /// The parallel collector's throughput goal: collect for at most 1/(1+N) of the time.
+        GCTimeRatio gc_time_ratio: u32 = 99;
+        /// The parallel collector's pause goal. 0 is none.
+        MaxGCPauseMillis max_gc_pause_millis: u32 = 0;
+        /// Throw `OutOfMemoryError` when the parallel collector runs constantly and frees little.
+        UseGCOverheadLimit use_gc_overhead_limit: bool = true;
+        /// Percentage of time in collection above which the overhead limit applies.
+        GCTimeLimit gc_time_limit: u32 = 98, in 0..=100;
+        /// Percentage of free heap below which the overhead limit applies.
+        GCHeapFreeLimit gc_heap_free_limit: u32 = 2, in 0..=100;
+        /// Ignore `System.gc()`. Pressure on direct memory still collects.
+        DisableExplicitGC disable_explicit_gc: bool = false;
+        /// Milliseconds that an unread soft reference lives, for each free megabyte of heap.
+        SoftRefLRUPolicyMSPerMB soft_ref_lru_policy_ms_per_mb: u32 = 1000;
+    }
+    "Memory outside the heap" {
+        /// Class metadata that triggers the first full collection (also `PermSize`).
+        MetaspaceSize metaspace_size: usize = 21 * MIB;
+        /// Limit on class metadata.
+        MaxMetaspaceSize max_metaspace_size: usize = usize::MAX;
+        /// Sets `MaxMetaspaceSize`, and names its error `PermGen space`.
+        MaxPermSize max_perm_size: usize = 0;
+        /// Unload the classes of dead loaders (`-Xnoclassgc` turns this off).
+        ClassUnloading class_unloading: bool = true;
+        /// Limit on direct buffers. When not given, the largest heap.
+        MaxDirectMemorySize max_direct_memory_size: usize = 0;
+        /// Limit on compiled code.
+        ReservedCodeCacheSize reserved_code_cache_size: usize = 240 * MIB, in 1 << 20..=2 << 30;
+        /// Each thread's stack in kilobytes (`-Xss`).
+        ThreadStackSize thread_stack_size: u32 = 1024, in 0..=1 << 20;
+        /// Raise the limit on open files to the most that the system allows.
+        MaxFDLimit max_fd_limit: bool = true;
+    }
+    "When memory runs out" {
+        /// Write an HPROF heap dump at the first `OutOfMemoryError`.
+        HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: bool = false => manageable;
+        /// File or folder for that dump. When empty, `java_pid<pid>.hprof`.
+        HeapDumpPath heap_dump_path: String = String::new() => manageable;
+        /// Shell commands to run at the first `OutOfMemoryError`; `%p` is the process id.
+        OnOutOfMemoryError on_out_of_memory_error: String = String::new();
+        /// Exit with status 3 at the first `OutOfMemoryError`.
+        ExitOnOutOfMemoryError exit_on_out_of_memory_error: bool = false;
+        /// Write a crash report and abort at the first `OutOfMemoryError`.
+        CrashOnOutOfMemoryError crash_on_out_of_memory_error: bool = false;
+        /// File for a crash report; `%p` is the process id. When empty, `hs_err_pid%p.log`.
+        ErrorFile error_file: String = String::new();
+    }
+    "Execution" {
+        /// Compile hot methods (`-Xint` turns this off).
+        UseCompiler use_compiler: bool = true;
+        /// Interpret a method until it is hot (`-Xcomp` turns this off).
+        UseInterpreter use_interpreter: bool = true;
+        /// Compile while the program runs on (`-Xbatch` turns this off).
+        BackgroundCompilation background_compilation: bool = true;
+        /// Enter compiled code from a running loop.
+        UseOnStackReplacement use_on_stack_replacement: bool = true;
+        /// Calls after which a method is compiled. 0 leaves it to the VM.
+        CompileThreshold compile_threshold: u32 = 0;
+        /// Inline calls in compiled code.
+        Inline inline: bool = true;
+        /// Remove allocations that do not escape from compiled code.
+        DoEscapeAnalysis do_escape_analysis: bool = true;
+        /// Verify the classes of every loader but the boot loader (`-Xverify`).
+        BytecodeVerificationRemote bytecode_verification_remote: bool = true;
+        /// Verify the boot loader's classes too (`-Xverify:all`).
+        BytecodeVerificationLocal bytecode_verification_local: bool = false;
+        /// Most frames in a stack trace. 0 is all.
+        MaxJavaStackTraceDepth max_java_stack_trace_depth: u32 = 1024;
+        /// Say which value was null in a `NullPointerException`.
+        ShowCodeDetailsInExceptionMessages show_code_details_in_exception_messages: bool = true;
+        /// Show the frames of lambda forms and hidden classes in stack traces.
+        ShowHiddenFrames show_hidden_frames: bool = false;
+        /// Leave SIGINT, SIGTERM, SIGHUP and SIGQUIT alone (`-Xrs`).
+        ReduceSignalUsage reduce_signal_usage: bool = false;
+    }
+    "Seeing and checking" {
+        /// Log each collection, as `-Xlog:gc` does.
+        PrintGC print_gc: bool = false;
+        /// Log each collection in detail, as `-Xlog:gc*` does.
+        PrintGCDetails print_gc_details: bool = false;
+        /// Print each method as it is compiled.
+        PrintCompilation print_compilation: bool = false;
+        /// Print every flag's value at start.
+        PrintFlagsFinal print_flags_final: bool = false;
+        /// Print the flags that differ from their defaults at start.
+        PrintCommandLineFlags print_command_line_flags: bool = false;
+        /// Accept options that Tenure does not know.
+        IgnoreUnrecognizedVMOptions ignore_unrecognized_vm_options: bool = false;
+        /// Check the whole heap before each collection.
+        VerifyBeforeGC verify_before_gc: bool = false;
+        /// Check the whole heap after each collection.
+        VerifyAfterGC verify_after_gc: bool = false;
+        /// Collect at every Nth safepoint. 0 is off.
+        StressGCInterval stress_gc_interval: u32 = 0;
+        /// Make promotion fail in some young collections.
+        PromotionFailureALot promotion_failure_a_lot: bool = false;
+    }
+    "Fixed, for libraries that ask" {
+        /// References are always 32 bits wide.
+        UseCompressedOops use_compressed_oops: bool = true;
+        /// Objects are always aligned to 8 bytes.
+        ObjectAlignmentInBytes object_alignment_in_bytes: u32 = 8;
+    }
+}
