@@ -1,1 +1,20 @@
 //! Parses and verifies Java class files, and decodes methods to register code.
+//!
+//! [`ClassFile::parse`] checks a file once and yields plain offsets into it. Everything else is a view
+//! that is rebuilt from the bytes and those offsets, so a VM can keep a class as plain data.
+//! Names are modified UTF-8, as in the file.
+#![forbid(unsafe_code)]
+
+pub mod attributes;
+mod bytes;
+pub mod constant_pool;
+pub mod descriptor;
+mod flags;
+pub mod names;
+mod parse;
+
+pub use attributes::{Attributes, Code};
+pub use constant_pool::{Constant, ConstantPool, MemberRef, Tag};
+pub use descriptor::{BasicType, MethodDescriptor};
+pub use flags::AccessFlags;
+pub use parse::{ClassFile, MAX_MAJOR_VERSION, Member, ParseError, Version};
