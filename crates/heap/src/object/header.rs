@@ -1,0 +1,27 @@
+//! The four-byte header at the start of every object.
+//!
+//! ```text
+//!  31            10    9       8        7        6      5    2  1    0
+//! |  shape index   | kept | forwarded | stored | hashed |  age  | lock |
+//! ```
+//!
+//! The lock bits belong to the embedder. It changes them by a compare-and-swap of the whole header,
+//! because another thread may set a hash bit at any time. The collector preserves them.
+//!
+//! An instance's fields start at [`FIELDS_OFFSET`]. An array has a `u32` length at [`LENGTH_OFFSET`] and
+//! its elements from [`ELEMENTS_OFFSET`]. Objects align to eight bytes.
+
+/// A header shifted right by this is its shape's index.
+pub const SHAPE_SHIFT: u32 = 10;
+/// The embedder's two bits; zero in a new object.
+pub const LOCK_MASK: u32 = 0b11;
+/// Where an instance's first field may lie.
+pub const FIELDS_OFFSET: usize = 4;
+/// Where an array's length lies.
+pub const LENGTH_OFFSET: usize = 4;
+/// Where an array's first element lies.
+pub const ELEMENTS_OFFSET: usize = 8;
+/// The longest array.
+pub const MAX_ARRAY_LENGTH: u32 = i32::MAX as u32 - 2;
+/// Set once the identity hash lies in the object, at the first multiple of four after its contents.
+pub const HASH_STORED: u32 = 1 << 7;
