@@ -262,6 +262,13 @@ pub struct ExceptionHandler {
     pub catch_type: u16,
 }
 
+impl ExceptionHandler {
+    #[inline]
+    pub fn covers(&self, bci: u16) -> bool {
+        (self.start..self.end).contains(&bci)
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LocalVariable<'a> {
     pub start: u16,

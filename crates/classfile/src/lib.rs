@@ -6,12 +6,15 @@
 #![forbid(unsafe_code)]
 
 pub mod attributes;
+pub mod bytecode;
 mod bytes;
 pub mod constant_pool;
 pub mod descriptor;
 mod flags;
+mod flow;
 pub mod names;
 mod parse;
+pub mod register_code;
 
 pub use attributes::{Attributes, Code};
 pub use constant_pool::{Constant, ConstantPool, MemberRef, Tag};
