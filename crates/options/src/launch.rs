@@ -29,6 +29,8 @@ pub struct Launch {
     pub show_settings: Option<String>,
     /// `--dry-run`: load the main class but do not run it.
     pub dry_run: bool,
+    /// `ulimit -v`, if there is one. The heap and the code cache are already sized to fit.
+    pub address_space_limit: Option<usize>,
     /// Lines for standard error, which the caller prints before it starts the VM.
     pub notices: Vec<String>,
 }
@@ -56,7 +58,7 @@ pub enum Stream {
     Stderr,
 }
 
-pub(crate) const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
+const SOURCE_LAUNCHER: &str = "jdk.compiler/com.sun.tools.javac.launcher.Main";
 
 impl Main {
     /// The `mode` and `what` arguments of `LauncherHelper.checkAndLoadMain`, if a program is to run.

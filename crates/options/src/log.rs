@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::error::nearest;
-use crate::{Error, parse_size};
+use crate::parse_size;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -127,7 +127,9 @@ impl LogOutput {
                 Some(("filecount", Some(count))) if count <= 1000 => self.file_count = count,
                 Some(("filesize", Some(size))) => self.file_size = size,
                 _ => {
-                    return Err(format!("'{option}' is neither filecount=N (at most 1000) nor filesize=SIZE"));
+                    return Err(format!(
+                        "'{option}' is neither filecount=N (at most 1000) nor filesize=SIZE"
+                    ));
                 }
             }
         }
@@ -142,11 +144,8 @@ impl LogConfig {
     }
 
     /// Applies what follows `-Xlog:`, which is `selectors:output:decorators:output-options`.
-    pub(crate) fn apply(&mut self, spec: &str) -> Result<(), Error> {
-        self.apply_parts(&split_unquoted(spec)).map_err(|why| Error::new(format!("-Xlog:{spec}: {why}.")))
-    }
-
-    fn apply_parts(&mut self, parts: &[String]) -> Result<(), String> {
+    pub(crate) fn apply(&mut self, spec: &str) -> Result<(), String> {
+        let parts = split_unquoted(spec);
         let part = |index: usize| parts.get(index).map_or("", String::as_str);
         if part(0) == "disable" {
             self.outputs.clear();

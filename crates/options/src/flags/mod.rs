@@ -45,13 +45,6 @@ pub struct FlagInfo {
     pub range: Option<RangeInclusive<u64>>,
 }
 
-/// The collector that the flags select.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Collector {
-    Serial,
-    Parallel,
-}
-
 impl Flag {
     pub fn name(self) -> &'static str {
         self.info().name
@@ -83,10 +76,6 @@ impl Flags {
         if !self.is_explicit(flag) {
             self.origins[flag as usize] = Origin::Ergonomic;
         }
-    }
-
-    pub fn collector(&self) -> Collector {
-        if self.use_parallel_gc { Collector::Parallel } else { Collector::Serial }
     }
 
     /// The text of `-XX:+PrintFlagsFinal`, in HotSpot's columns.

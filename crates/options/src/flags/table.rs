@@ -9,10 +9,8 @@ declare_flags! {
     "Heap size" {
         /// Largest heap (`-Xmx`). 0 takes `MaxRAMPercentage` of memory.
         MaxHeapSize max_heap_size: usize = 0;
-        /// Heap at start (`-Xms`). 0 takes `InitialRAMPercentage` of memory.
+        /// Heap at start, and the least that it shrinks to (`-Xms`). 0 takes `InitialRAMPercentage` of memory.
         InitialHeapSize initial_heap_size: usize = 0;
-        /// The heap never shrinks below this (`-Xms`). 0 takes the initial size, at most 8m.
-        MinHeapSize min_heap_size: usize = 0;
         /// Memory to size the heap by. 0 takes the container's limit, or the machine's memory.
         MaxRAM max_ram: usize = 0;
         /// Default largest heap, as a percentage of memory.
@@ -26,9 +24,11 @@ declare_flags! {
         /// CPUs to size thread pools by. 0 takes what the affinity mask and the container allow.
         ActiveProcessorCount active_processor_count: u32 = 0, in 0..=4096;
         /// Grow the old generation when a collection leaves less than this percentage free.
-        MinHeapFreeRatio min_heap_free_ratio: u32 = 40, in 0..=100;
+        MinHeapFreeRatio min_heap_free_ratio: u32 = 40, in 0..=99 => manageable;
         /// Shrink the old generation when a collection leaves more than this percentage free.
-        MaxHeapFreeRatio max_heap_free_ratio: u32 = 70, in 0..=100;
+        MaxHeapFreeRatio max_heap_free_ratio: u32 = 70, in 0..=100 => manageable;
+        /// Ask the kernel for huge pages beyond each space's first megabytes.
+        UseTransparentHugePages use_transparent_huge_pages: bool = true;
         /// Touch every page of the heap when it is committed.
         AlwaysPreTouch always_pre_touch: bool = false;
     }
@@ -53,6 +53,8 @@ declare_flags! {
         UseSerialGC use_serial_gc: bool = false;
         /// Collect on several threads. The default on two or more CPUs.
         UseParallelGC use_parallel_gc: bool = false;
+        /// Scavenge on several threads, with fixed sizes, and compact on one.
+        UseParNewGC use_par_new_gc: bool = false;
         /// With the parallel collector, compact the old generation on several threads too.
         UseParallelOldGC use_parallel_old_gc: bool = true;
         /// Threads of the parallel collector. 0 takes the CPUs, and 5/8 of those past eight.
@@ -153,8 +155,24 @@ declare_flags! {
         VerifyAfterGC verify_after_gc: bool = false;
         /// Collect at every Nth safepoint. 0 is off.
         StressGCInterval stress_gc_interval: u32 = 0;
-        /// Make promotion fail in some young collections.
-        PromotionFailureALot promotion_failure_a_lot: bool = false;
+        /// Make promotion fail in every Nth young collection. 0 is off.
+        PromotionFailureALotInterval promotion_failure_a_lot_interval: u32 = 0;
+    }
+    "JDK 8's log options" {
+        /// Put the date before each line of the GC log, as the `time` decorator does.
+        PrintGCDateStamps print_gc_date_stamps: bool = false;
+        /// Log the survivors' ages, as `-Xlog:gc+age=trace` does.
+        PrintTenuringDistribution print_tenuring_distribution: bool = false;
+        /// Log the spaces at each collection, as `-Xlog:gc+heap` does.
+        PrintHeapAtGC print_heap_at_gc: bool = false;
+        /// Log each pause, as `-Xlog:safepoint` does.
+        PrintGCApplicationStoppedTime print_gc_application_stopped_time: bool = false;
+        /// Rotate the file of `-Xloggc`.
+        UseGCLogFileRotation use_gc_log_file_rotation: bool = false;
+        /// How many rotated files to keep.
+        NumberOfGCLogFiles number_of_gc_log_files: u32 = 5, in 0..=1000;
+        /// The size at which to rotate.
+        GCLogFileSize gc_log_file_size: usize = 20 * MIB;
     }
     "Fixed, for libraries that ask" {
         /// References are always 32 bits wide.

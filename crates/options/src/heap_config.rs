@@ -1,0 +1,57 @@
+//! The heap's configuration, from the flags.
+
+use std::time::Duration;
+
+use tenure_heap::{Collector, Config};
+
+use crate::{Flag, Flags};
+
+impl Flags {
+    pub fn collector(&self) -> Collector {
+        match (self.use_parallel_gc, self.use_par_new_gc) {
+            (true, _) => Collector::Parallel,
+            (_, true) => Collector::ParNew,
+            _ => Collector::Serial,
+        }
+    }
+
+    /// A heap for the JVM. What the user left unsaid is left to the heap.
+    pub fn heap_config(&self) -> Config {
+        let given = |flag, value| self.is_explicit(flag).then_some(value);
+        let nonzero = |size| Some(size).filter(|size| *size != 0);
+        let ratios_given =
+            self.is_explicit(Flag::MinHeapFreeRatio) || self.is_explicit(Flag::MaxHeapFreeRatio);
+        Config {
+            collector: self.collector(),
+            threads: self.parallel_gc_threads as usize,
+            parallel_old: self.use_parallel_old_gc,
+            initial_size: self.initial_heap_size,
+            max_size: self.max_heap_size,
+            initial_young_size: nonzero(self.new_size),
+            max_young_size: nonzero(self.max_new_size),
+            new_ratio: given(Flag::NewRatio, self.new_ratio),
+            survivor_ratio: given(Flag::SurvivorRatio, self.survivor_ratio),
+            max_tenuring_threshold: self.max_tenuring_threshold.min(15),
+            target_survivor_ratio: self.target_survivor_ratio,
+            pretenure_size_threshold: self.pretenure_size_threshold,
+            min_free_ratio: ratios_given.then_some(self.min_heap_free_ratio),
+            max_free_ratio: ratios_given.then_some(self.max_heap_free_ratio),
+            adaptive_sizing: self.use_adaptive_size_policy,
+            gc_time_ratio: self.gc_time_ratio,
+            max_pause: (self.max_gc_pause_millis != 0)
+                .then(|| Duration::from_millis(self.max_gc_pause_millis.into())),
+            overhead_limit: self.use_gc_overhead_limit,
+            gc_time_limit: self.gc_time_limit,
+            gc_heap_free_limit: self.gc_heap_free_limit,
+            soft_ref_ms_per_mb: self.soft_ref_lru_policy_ms_per_mb.into(),
+            unload_domains: self.class_unloading,
+            huge_pages: self.use_transparent_huge_pages,
+            pre_touch: self.always_pre_touch,
+            zero_base: true,
+            verify_before: self.verify_before_gc,
+            verify_after: self.verify_after_gc,
+            stress_interval: self.stress_gc_interval.into(),
+            promotion_failure_interval: self.promotion_failure_a_lot_interval.into(),
+        }
+    }
+}
