@@ -1,1 +1,66 @@
-fn main() {}
+//! The project's tasks: `cargo xtask <task>`.
+
+mod lint;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use xshell::{Shell, cmd};
+
+const USAGE: &str = "\
+cargo xtask test               get what the tests need, then run the linters and the tests
+cargo xtask lint               only the linters
+cargo xtask openjdk [ARGS]     OpenJDK's own tests, fetched from Debian (tests/openjdk/run --help)
+cargo xtask bench [ARGS]       every published figure (benchmarks/run --help)";
+
+fn main() -> Result<()> {
+    let shell = Shell::new()?;
+    shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("test", [])) => test(&shell),
+        Some(("lint", [])) => lint::all(&shell),
+        Some(("openjdk", rest)) => {
+            let vm = build_release(&shell)?;
+            Ok(cmd!(shell, "tests/openjdk/run --vm {vm} {rest...}").run()?)
+        }
+        Some(("bench", rest)) => bench(&shell, rest),
+        _ => bail!("choose a task:\n{USAGE}"),
+    }
+}
+
+fn test(shell: &Shell) -> Result<()> {
+    lint::all(shell)?;
+    cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+    Ok(())
+}
+
+/// The speed figures' rival is HotSpot's quick compiler; the collector figures' is its better collector.
+fn bench(shell: &Shell, rest: &[String]) -> Result<()> {
+    tools::workload_jars(shell)?;
+    let vm = build_release(shell)?;
+    let rivals: [&[&str]; 2] = [
+        &["--vs", "java -XX:+UseParallelGC -XX:TieredStopAtLevel=1"],
+        &["--vs", "java -XX:+UseSerialGC", "--vs", "java -XX:+UseParallelGC"],
+    ];
+    for rivals in rivals {
+        cmd!(shell, "benchmarks/run --size large --vm {vm} {rivals...} {rest...}").run()?;
+    }
+    Ok(())
+}
+
+fn build_release(shell: &Shell) -> Result<String> {
+    tools::select_jdk(shell)?;
+    cmd!(shell, "cargo build --release").run()?;
+    Ok(vm_command(shell, "release"))
+}
+
+/// The command that stands in for `java`, quoted for the runners.
+fn vm_command(shell: &Shell, profile: &str) -> String {
+    format!("'{}' java", target_dir(shell).join(profile).join("tenure").display())
+}
+
+fn target_dir(shell: &Shell) -> PathBuf {
+    shell.current_dir().join(shell.var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}

@@ -1,0 +1,71 @@
+//! Finds or fetches what the linters, tests and benchmarks need.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use tenure_options::{Environment, Jdk};
+use xshell::{Shell, cmd};
+
+const PYTHON_LINTERS: [&str; 2] = ["ruff==0.14.0", "mypy==1.18.2"];
+/// Debian's packages, and how the name of each one's jar begins.
+const WORKLOAD_JARS: [(&str, &str); 4] = [
+    ("libh2-java", "h2.jar"),
+    ("liblucene8-java", "lucene-core-8."),
+    ("librhino-java", "js.jar"),
+    ("libtomcat10-embed-java", "tomcat10-embed-core.jar"),
+];
+
+pub fn jdk_home() -> Result<PathBuf> {
+    Ok(Jdk::find(&Environment::of_process())?.home)
+}
+
+/// Puts the JDK that Tenure would use first on `PATH`, so that it is also the one compared against.
+pub fn select_jdk(shell: &Shell) -> Result<()> {
+    let bin = jdk_home()?.join("bin");
+    ensure!(bin.join("javac").is_file(), "{} has no javac: install a full JDK 17", bin.display());
+    shell.set_var("PATH", format!("{}:{}", bin.display(), shell.var("PATH")?));
+    Ok(())
+}
+
+/// Returns the folder of `ruff` and `mypy`, in a virtual environment under `target`.
+pub fn python_linters(shell: &Shell) -> Result<PathBuf> {
+    let environment = crate::target_dir(shell).join("python");
+    let bin = environment.join("bin");
+    if !bin.join("mypy").is_file() {
+        if cmd!(shell, "python3 -c 'import ensurepip, tomllib'").quiet().ignore_stderr().run().is_err() {
+            install(shell, &["python3", "python3-venv"])?;
+        }
+        cmd!(shell, "python3 -m venv {environment}").run()?;
+        cmd!(shell, "{bin}/pip install --quiet --disable-pip-version-check {PYTHON_LINTERS...}").run()?;
+    }
+    Ok(bin)
+}
+
+/// Returns the jars that the workloads run, having installed any that were missing.
+pub fn workload_jars(shell: &Shell) -> Result<Vec<PathBuf>> {
+    let find = |prefix: &str| {
+        let jars = shell.read_dir("/usr/share/java").unwrap_or_default();
+        jars.into_iter()
+            .find(|jar| jar.file_name().is_some_and(|name| name.to_string_lossy().starts_with(prefix)))
+    };
+    let missing: Vec<_> =
+        WORKLOAD_JARS.iter().filter(|(_, jar)| find(jar).is_none()).map(|row| row.0).collect();
+    if !missing.is_empty() {
+        install(shell, &missing)?;
+    }
+    WORKLOAD_JARS
+        .iter()
+        .map(|(package, jar)| find(jar).with_context(|| format!("{package} has no {jar}")))
+        .collect()
+}
+
+fn install(shell: &Shell, packages: &[&str]) -> Result<()> {
+    let is_root = cmd!(shell, "id -u").read()? == "0";
+    let sudo: &[&str] = if is_root { &[] } else { &["sudo"] };
+    cmd!(shell, "env {sudo...} apt-get -qq update")
+        .run()
+        .and_then(|()| {
+            cmd!(shell, "env {sudo...} apt-get -qq install --no-install-recommends {packages...}").run()
+        })
+        .with_context(|| format!("cannot install Debian's {}", packages.join(", ")))
+}
