@@ -1,0 +1,39 @@
+//! Every program in `tests/programs`, in every mode. A line `// options: ...` gives it VM options,
+//! and a C file of the same name becomes its JNI library.
+
+use std::fs;
+use std::sync::{Arc, OnceLock};
+
+use libtest_mimic::Trial;
+
+use crate::world::{self, EXPORTS, Vm};
+
+const MODES: [(&str, &str); 5] = [
+    ("default", ""),
+    ("interpreted", "-Xint -XX:+UseSerialGC"),
+    ("compiled", "-Xcomp -XX:+UseParallelGC"),
+    ("verified", "-Xbatch -Xmn2m -XX:+UseParallelGC -XX:+VerifyBeforeGC -XX:+VerifyAfterGC"),
+    ("stressed", "-Xbatch -XX:+UseSerialGC -XX:StressGCInterval=5003"),
+];
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = Vec::new();
+    for path in world::files("programs", "java") {
+        let (name, source) = (world::stem(&path), fs::read_to_string(&path).unwrap());
+        let options = source.lines().find_map(|line| line.strip_prefix("// options:")).unwrap_or_default();
+        let rest = format!("{} -Djava.library.path=\"$F\" {options} {name}", EXPORTS.join(" "));
+        let reference = Arc::new(OnceLock::new());
+        for (mode, mode_options) in MODES {
+            let (reference, rest) = (Arc::clone(&reference), rest.clone());
+            trials.push(Trial::test(format!("{mode}::{name}"), move || {
+                let reference = reference
+                    .get_or_init(|| world::run(Vm::HotSpot, &format!("java -XX:+UseSerialGC {rest}")));
+                if reference.status != Some(0) {
+                    return Err(format!("fails under java:\n{}", reference.transcript()).into());
+                }
+                world::run(Vm::Tenure, &format!("java {mode_options} {rest}")).must_equal(reference)
+            }));
+        }
+    }
+    trials
+}

@@ -1,0 +1,77 @@
+import java.io.IOException;
+import java.io.InputStream;
+import java.lang.ref.WeakReference;
+import java.util.function.IntSupplier;
+
+/** Class loaders: separate name spaces, constraints between them, and unloading. */
+public class Loaders {
+    public static class Counter implements IntSupplier {
+        static int calls;
+
+        @Override
+        public int getAsInt() {
+            IntSupplier next = () -> ++calls;
+            return next.getAsInt();
+        }
+    }
+
+    public static class Giver {
+        public static Counter give() {
+            return new Counter();
+        }
+    }
+
+    public static class Taker implements IntSupplier {
+        @Override
+        public int getAsInt() {
+            return new Counter().getAsInt() + Giver.give().getAsInt();
+        }
+    }
+
+    /** Defines its own copy of Counter and Taker. */
+    static class Isolated extends ClassLoader {
+        Isolated() {
+            super("isolated", Loaders.class.getClassLoader());
+        }
+
+        @Override
+        protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            if (!name.endsWith("$Counter") && !name.endsWith("$Taker") || findLoadedClass(name) != null) {
+                return super.loadClass(name, resolve);
+            }
+            try (InputStream in = getResourceAsStream(name + ".class")) {
+                byte[] bytes = in.readAllBytes();
+                return defineClass(name, bytes, 0, bytes.length);
+            } catch (IOException failure) {
+                throw new ClassNotFoundException(name, failure);
+            }
+        }
+
+        IntSupplier make(String name) throws ReflectiveOperationException {
+            return (IntSupplier) loadClass("Loaders$" + name).getConstructor().newInstance();
+        }
+    }
+
+    static WeakReference<ClassLoader> useAndDrop() throws Exception {
+        Isolated loader = new Isolated();
+        IntSupplier counter = loader.make("Counter");
+        for (int i = 0; i < 20_000; i++) {
+            counter.getAsInt();
+        }
+        Show.line(counter.getAsInt(), Counter.calls, counter instanceof Counter, counter.getClass().getClassLoader().getName());
+        return new WeakReference<>(loader);
+    }
+
+    public static void main(String[] args) throws Exception {
+        IntSupplier kept = new Isolated().make("Counter");
+        for (int round = 0; round < 3; round++) {
+            WeakReference<ClassLoader> loader = useAndDrop();
+            for (int attempt = 0; attempt < 50 && !loader.refersTo(null); attempt++) {
+                System.gc();
+                Thread.sleep(attempt);
+            }
+            Show.line("unloaded", loader.refersTo(null), kept.getAsInt());
+        }
+        Show.failure("constraint", () -> new Isolated().make("Taker").getAsInt());
+    }
+}
