@@ -168,7 +168,7 @@ impl LogConfig {
     }
 
     /// Sends the messages that `selectors` name to `target`.
-    pub(crate) fn select(&mut self, target: LogTarget, selectors: &str) -> Result<&mut LogOutput, String> {
+    pub fn select(&mut self, target: LogTarget, selectors: &str) -> Result<&mut LogOutput, String> {
         let index = self.outputs.iter().position(|output| output.target == target).unwrap_or_else(|| {
             let decorators = vec![Decorator::Uptime, Decorator::Level, Decorator::Tags];
             let selectors = Vec::new();

@@ -1,0 +1,3 @@
+//! The file formats that Java tools share.
+
+pub mod hprof;
