@@ -13,8 +13,10 @@ pub mod descriptor;
 mod flags;
 mod flow;
 pub mod names;
+pub mod null_pointer;
 mod parse;
 pub mod register_code;
+pub mod verify;
 
 pub use attributes::{Attributes, Code};
 pub use constant_pool::{Constant, ConstantPool, MemberRef, Tag};
