@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::tools;
+use crate::{docs, tools};
 
 const PYTHON: [&str; 3] = ["benchmarks/run", "tests/behaviour/run", "tests/openjdk/run"];
 const JAVA: [&str; 5] =
@@ -15,6 +15,7 @@ pub fn all(shell: &Shell) -> Result<()> {
     tools::select_jdk(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo clippy --workspace --all-targets -- --deny warnings").run()?;
+    docs::check(shell)?;
     python(shell)?;
     java_and_c(shell)
 }

@@ -1,5 +1,6 @@
 //! The project's tasks: `cargo xtask <task>`.
 
+mod docs;
 mod lint;
 mod tools;
 
@@ -11,6 +12,7 @@ use xshell::{Shell, cmd};
 const USAGE: &str = "\
 cargo xtask test               get what the tests need, then run the linters and the tests
 cargo xtask lint               only the linters
+cargo xtask docs               rewrite the flag tables of docs/options.md
 cargo xtask openjdk [ARGS]     OpenJDK's own tests, fetched from Debian (tests/openjdk/run --help)
 cargo xtask bench [ARGS]       every published figure (benchmarks/run --help)";
 
@@ -21,6 +23,7 @@ fn main() -> Result<()> {
     match args.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("test", [])) => test(&shell),
         Some(("lint", [])) => lint::all(&shell),
+        Some(("docs", [])) => Ok(shell.write_file(docs::OPTIONS, docs::options_page(&shell)?)?),
         Some(("openjdk", rest)) => {
             let vm = build_release(&shell)?;
             Ok(cmd!(shell, "tests/openjdk/run --vm {vm} {rest...}").run()?)
