@@ -1,0 +1,169 @@
+//! A method's code as the interpreter runs it, made at its first call, and what running it has shown.
+//!
+//! It lies outside the metaspace and counts against the code cache.
+
+pub(crate) mod cell;
+mod lower;
+mod profile;
+mod registry;
+pub mod tiering;
+mod verify;
+
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32, AtomicUsize};
+
+use tenure_classfile::register_code::{CodeError, Handler, Pc, RegisterCode, RegisterSet, RegisterSets};
+
+pub use profile::{BranchCounts, Profile, Receivers};
+pub use registry::{domains_died, usage};
+pub use verify::{null_pointer_message, verify_class};
+
+use crate::class::Method;
+use crate::compiler::INTERPRETER_ENTRY;
+use crate::metaspace::Meta;
+use cell::Cell;
+
+/// The part of a method that changes as it runs.
+#[repr(C)]
+pub struct MethodState {
+    /// What compiled code calls: [`INTERPRETER_ENTRY`] until the compiler stores the method's own code.
+    pub entry: AtomicUsize,
+    /// The first cell while calls should simply interpret the method, else null. The interpreter keeps
+    /// it in step with `entry`, a few calls late.
+    start: AtomicPtr<Cell>,
+    code: AtomicPtr<MethodCode>,
+    /// Set by the compiler to hear no more of this method.
+    pub never_compile: AtomicBool,
+}
+
+impl Default for MethodState {
+    fn default() -> Self {
+        let (start, code, never_compile) = Default::default();
+        Self { entry: INTERPRETER_ENTRY.load(Relaxed).into(), start, code, never_compile }
+    }
+}
+
+impl MethodState {
+    #[inline]
+    pub fn is_compiled(&self) -> bool {
+        self.entry.load(Acquire) != INTERPRETER_ENTRY.load(Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn code(&self) -> Option<&'static MethodCode> {
+        // SAFETY: the registry frees code only along with its method.
+        unsafe { self.code.load(Acquire).as_ref() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn start(&self) -> *const Cell {
+        self.start.load(Acquire)
+    }
+
+    pub(crate) fn set_start(&self, code: Option<&'static MethodCode>) {
+        self.start.store(code.map_or(std::ptr::null(), |code| code.cells.as_ptr()).cast_mut(), Release);
+    }
+}
+
+/// Decodes a method afresh. The result is always the same, so its positions fit the [`Profile`].
+pub fn register_code(method: &Method) -> Result<RegisterCode, CodeError> {
+    let code = method.bytecode().ok_or(CodeError { reason: "Method has no code", bci: 0 })?;
+    RegisterCode::decode(method.class.pool(), &code, method.signature(), method.is_static())
+}
+
+pub(crate) struct MethodCode {
+    pub method: Meta<Method>,
+    /// `Op::Enter`, and then the instructions.
+    pub cells: Box<[Cell]>,
+    /// One for each instruction.
+    pub positions: Box<[Position]>,
+    pub handlers: Box<[Handler]>,
+    pub exception_register: u16,
+    pub register_lists: Box<[u16]>,
+    pub switches: Box<[Switch]>,
+    /// Most methods are never on a stack during a collection, so this waits for one.
+    references: OnceLock<RegisterSets>,
+    loop_rounds: AtomicU32,
+}
+
+pub(crate) struct Position {
+    pub cell: u32,
+    pub bci: u16,
+    pub has_thrown: AtomicBool,
+}
+
+pub(crate) struct Switch {
+    keys: Box<[i32]>,
+    /// One for each key, and then the default.
+    arms: Box<[SwitchArm]>,
+}
+
+pub(crate) struct SwitchArm {
+    /// From the switch to the target, in bytes.
+    pub distance: u32,
+    pub count: AtomicU16,
+}
+
+impl Switch {
+    #[inline]
+    pub fn arm(&self, key: i32) -> &SwitchArm {
+        let guess = key.wrapping_sub(self.keys.first().copied().unwrap_or(0)) as usize;
+        let is_dense = self.keys.get(guess) == Some(&key);
+        &self.arms[if is_dense { guess } else { self.keys.binary_search(&key).unwrap_or(self.keys.len()) }]
+    }
+}
+
+impl MethodCode {
+    /// Decodes the method if need be. Never collects.
+    #[inline]
+    pub fn of(method: Meta<Method>) -> Result<&'static Self, CodeError> {
+        match method.state.code() {
+            Some(code) => Ok(code),
+            None => Ok(registry::publish(lower::lower(method, register_code(&method)?))),
+        }
+    }
+
+    /// The instruction that `cell` belongs to; `None` for `Op::Enter`.
+    pub fn pc_of(&self, cell: *const Cell) -> Option<Pc> {
+        let index = (cell.addr() - self.cells.as_ptr().addr()) / size_of::<Cell>();
+        (self.positions.partition_point(|position| position.cell as usize <= index) as Pc).checked_sub(1)
+    }
+
+    pub fn cell_at(&self, pc: Pc) -> *const Cell {
+        self.cells.as_ptr().wrapping_add(self.positions[pc as usize].cell as usize)
+    }
+
+    pub fn bci_at(&self, pc: Pc) -> u16 {
+        self.positions[pc as usize].bci
+    }
+
+    pub fn frame_size(&self) -> u32 {
+        self.cells[0].bc()
+    }
+
+    /// The registers that are roots while the instruction at `pc` runs.
+    pub fn references_at(&self, pc: Pc) -> RegisterSet<'_> {
+        let compute = || {
+            let sets = RegisterSets::references(&register_code(&self.method).expect("it was decoded before"));
+            registry::charge(sets.size_in_bytes());
+            sets
+        };
+        self.references.get_or_init(compute).at(pc)
+    }
+
+    fn instructions(&self) -> impl Iterator<Item = &Cell> {
+        self.positions.iter().map(|position| &self.cells[position.cell as usize])
+    }
+
+    fn size_in_bytes(&self) -> usize {
+        let switches = self.switches.iter().map(|switch| size_of_val(&*switch.keys) + size_of_val(&*switch.arms));
+        size_of::<Self>()
+            + size_of_val(&*self.cells)
+            + size_of_val(&*self.positions)
+            + size_of_val(&*self.handlers)
+            + size_of_val(&*self.register_lists)
+            + switches.sum::<usize>()
+            + self.references.get().map_or(0, RegisterSets::size_in_bytes)
+    }
+}

@@ -1,0 +1,67 @@
+//! When a method is handed to the compiler.
+//!
+//! The interpreter only counts. Every so many calls or rounds of a loop it ticks, and the policy runs.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tenure_classfile::register_code::Pc;
+use tenure_options::Flags;
+
+use super::MethodCode;
+use crate::compiler::{self, Compiler, OsrEntry};
+use crate::{JResult, JavaThread};
+
+const CALLS_PER_TICK: u32 = 64;
+pub(crate) const ROUNDS_PER_TICK: u32 = 256;
+/// Rounds of a loop that weigh as much as one call.
+const ROUNDS_PER_CALL: u32 = 8;
+/// A running loop is entered once it has gone round this many times the threshold.
+const LOOP_FACTOR: u32 = 16;
+const DEFAULT_THRESHOLD: u32 = 1024;
+
+/// In calls; zero under `-Xcomp`.
+static THRESHOLD: AtomicU32 = AtomicU32::new(DEFAULT_THRESHOLD);
+
+/// Call it before any method runs.
+pub fn configure(flags: &Flags) {
+    let threshold = if flags.compile_threshold == 0 { DEFAULT_THRESHOLD } else { flags.compile_threshold };
+    THRESHOLD.store(if flags.use_interpreter { threshold } else { 0 }, Relaxed);
+}
+
+/// A call ticks if the method's count has none of these bits.
+pub(crate) fn call_tick_mask() -> u32 {
+    THRESHOLD.load(Relaxed).clamp(1, CALLS_PER_TICK).next_power_of_two() - 1
+}
+
+fn compiler_for(code: &MethodCode) -> Option<&'static dyn Compiler> {
+    compiler::get().filter(|_| !code.method.state.never_compile.load(Relaxed))
+}
+
+fn request_if_hot(thread: &mut JavaThread, compiler: &dyn Compiler, code: &MethodCode) -> JResult<()> {
+    let heat = code.cells[0].x().saturating_add(code.loop_rounds.load(Relaxed) / ROUNDS_PER_CALL);
+    if heat >= THRESHOLD.load(Relaxed) && !code.method.state.is_compiled() {
+        compiler.request(thread, code.method, None)?;
+    }
+    Ok(())
+}
+
+/// May reach a safepoint.
+pub(crate) fn tick_call(thread: &mut JavaThread, code: &MethodCode) -> JResult<()> {
+    compiler_for(code).map_or(Ok(()), |compiler| request_if_hot(thread, compiler, code))
+}
+
+/// The loop at `pc` has gone round `rounds` times in all. May reach a safepoint, but none follows the
+/// look-up of the entry that it returns.
+pub(crate) fn tick_loop(thread: &mut JavaThread, code: &MethodCode, pc: Pc, rounds: u32) -> JResult<Option<OsrEntry>> {
+    code.loop_rounds.store(code.loop_rounds.load(Relaxed).saturating_add(ROUNDS_PER_TICK), Relaxed);
+    let Some(compiler) = compiler_for(code) else { return Ok(None) };
+    request_if_hot(thread, compiler, code)?;
+    if rounds < THRESHOLD.load(Relaxed).saturating_mul(LOOP_FACTOR) {
+        return Ok(None);
+    }
+    if compiler.osr_entry(code.method, pc).is_none() {
+        compiler.request(thread, code.method, Some(pc))?;
+    }
+    Ok(compiler.osr_entry(code.method, pc))
+}

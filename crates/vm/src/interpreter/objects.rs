@@ -1,0 +1,106 @@
+//! The slow paths of instructions that make, test and lock objects, and their exceptions.
+
+use smallvec::SmallVec;
+use tenure_heap::raw::RawRef;
+
+use super::Running;
+use crate::class::Class;
+use crate::metaspace::Meta;
+use crate::object::{Handle, Obj, new_array, new_instance, new_multi_array, register_finalizer};
+use crate::{JResult, JavaThread, link, sync, throw};
+
+/// Why a fast path cannot go on. The details are still in the instruction's registers.
+#[derive(Clone, Copy)]
+pub(super) enum Fault {
+    NullPointer,
+    DivisionByZero,
+    /// Null array `b`, or index `c` out of its bounds.
+    Element,
+    ArrayStore,
+    ClassCast,
+    StackOverflow,
+}
+
+impl Running<'_> {
+    fn non_null(&self, register: u16) -> Obj<'_> {
+        self.object(register).expect("null was ruled out")
+    }
+
+    /// Always throws.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn raise(&mut self, fault: Fault) -> JResult<()> {
+        let cell = self.cell();
+        match fault {
+            Fault::Element if self.object(cell.b).is_some() => {
+                let (index, length) = (self.get(cell.c) as i32, self.non_null(cell.b).length());
+                throw!(self.thread, ArrayIndexOutOfBoundsException, "Index {index} out of bounds for length {length}")
+            }
+            Fault::NullPointer | Fault::Element => Err(self.thread.throw_null_pointer()),
+            Fault::DivisionByZero => throw!(self.thread, ArithmeticException, "/ by zero"),
+            Fault::ArrayStore => throw!(self.thread, ArrayStoreException, "{}", self.non_null(cell.a).class()),
+            Fault::ClassCast => {
+                // SAFETY: the instruction is linked.
+                let (class, target) = (self.non_null(cell.b).class(), unsafe { Meta::from_bits_unchecked(cell.x()) });
+                Err(self.thread.scope(|thread| link::throw_class_cast(thread, class, target)))
+            }
+            Fault::StackOverflow => Err(self.thread.throw_stack_overflow()),
+        }
+    }
+
+    fn produce(&mut self, make: impl FnOnce(&mut JavaThread) -> JResult<Handle>) -> JResult<()> {
+        let object = self.thread.scope(|thread| make(thread).map(|object| object.get(thread).bits()))?;
+        self.set(self.cell().a, object.into());
+        self.advance(1);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn allocate(&mut self, class: Meta<Class>) -> JResult<()> {
+        self.produce(|thread| new_instance(thread, class))
+    }
+
+    #[inline(never)]
+    pub(super) fn allocate_array(&mut self, class: Meta<Class>, length: i32) -> JResult<()> {
+        self.produce(|thread| new_array(thread, class, length))
+    }
+
+    #[inline(never)]
+    pub(super) fn allocate_multi_array(&mut self) -> JResult<()> {
+        let (cell, holder) = (self.cell(), self.class());
+        let registers = &self.code().register_lists[cell.y() as usize..][..cell.n.into()];
+        let lengths: SmallVec<[i32; 4]> = registers.iter().map(|&register| self.get(register) as i32).collect();
+        self.produce(|thread| {
+            let class = link::resolve_class(thread, holder, cell.c)?;
+            new_multi_array(thread, class, &lengths)
+        })
+    }
+
+    /// Completes `Object.<init>`.
+    #[cold]
+    #[inline(never)]
+    pub(super) fn register_finalizer(&mut self) -> JResult<()> {
+        let object = self.non_null(self.cell().b).bits();
+        // SAFETY: it is rooted before anything collects.
+        let object = unsafe { Obj::from_bits(object) }.expect("it is not null");
+        self.thread.scope(|thread| register_finalizer(thread, object.root(thread)))?;
+        self.advance(2);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn enter_monitor(&mut self, object: RawRef) -> JResult<()> {
+        self.acquire(object);
+        self.advance(1);
+        Ok(())
+    }
+
+    #[inline(never)]
+    pub(super) fn exit_monitor(&mut self) -> JResult<()> {
+        if !sync::exit(self.thread, self.non_null(self.cell().b)) {
+            return Err(self.throw_not_owner());
+        }
+        self.advance(1);
+        Ok(())
+    }
+}
