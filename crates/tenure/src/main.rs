@@ -27,15 +27,11 @@ fn java(args: Vec<String>) -> u8 {
     match tenure_options::parse(args, &Environment::of_process()) {
         Ok(Request::Launch(launch)) => {
             announce(&launch);
-            start(*launch)
+            tenure_vm::run(*launch, |_| None)
         }
         Ok(Request::Print { text, stream, status }) => finish(stream, &text, status),
         Err(error) => finish(Stream::Stderr, &format!("Error: {error}\n"), 1),
     }
-}
-
-fn start(_launch: Launch) -> u8 {
-    finish(Stream::Stderr, "Error: this build has no virtual machine.\n", 1)
 }
 
 /// Prints what is due before the VM starts.

@@ -41,14 +41,24 @@ pub trait Compiler: Send + Sync {
 
     /// Finishes an interpreted frame in compiled code. `registers` are read before any safepoint.
     /// `lock` is the object that a synchronized method holds, which the code must release.
-    fn enter_loop(&self, thread: &mut JavaThread, entry: OsrEntry, registers: &[u64], lock: RawRef) -> LoopExit;
+    fn enter_loop(
+        &self,
+        thread: &mut JavaThread,
+        entry: OsrEntry,
+        registers: &[u64],
+        lock: RawRef,
+    ) -> LoopExit;
 
     /// Visits the frames of the activation that left compiled code at `exit`, innermost first.
     /// Gives the exit of the next older activation.
     ///
     /// # Safety
     /// `exit` is the current or a stopped thread's `compiled_exit`, or came from the walk of a newer activation.
-    unsafe fn frames(&self, exit: usize, visit: &mut dyn FnMut(CompiledFrame) -> ControlFlow<()>) -> ControlFlow<(), usize>;
+    unsafe fn frames(
+        &self,
+        exit: usize,
+        visit: &mut dyn FnMut(CompiledFrame) -> ControlFlow<()>,
+    ) -> ControlFlow<(), usize>;
 
     /// Reports an activation's references and keeps its methods' domains. Gives the next older exit.
     ///

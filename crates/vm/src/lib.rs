@@ -1,1 +1,23 @@
-//! A Java virtual machine on the Tenure heap.
+//! A Java virtual machine on the Tenure heap. `docs/architecture.md` has the map.
+
+mod boot;
+pub mod class;
+pub mod code;
+pub mod compiler;
+pub mod interpreter;
+pub mod invoke;
+pub mod jdk;
+pub mod jni;
+pub mod link;
+pub mod loader;
+pub mod metaspace;
+pub mod natives;
+pub mod object;
+pub mod stack;
+pub mod sync;
+pub mod thread;
+pub mod vm;
+
+pub use boot::{CompilerFactory, run, with_booted_vm};
+pub use thread::{JResult, JavaThread, Thrown};
+pub use vm::{heap, vm};

@@ -255,7 +255,8 @@ impl Site {
     pub fn miss(&self, header: u32, outcome: u32) {
         let [first, second] = [0, 1].map(|row| self.receivers[row].load(Relaxed));
         let is_counting = first & COUNT_MASK != COUNT_MASK && second & COUNT_MASK != COUNT_MASK;
-        let claim = |row: usize| self.receivers[row].compare_exchange(0, header & !COUNT_MASK | 1, Relaxed, Relaxed);
+        let claim =
+            |row: usize| self.receivers[row].compare_exchange(0, header & !COUNT_MASK | 1, Relaxed, Relaxed);
         if first ^ header <= COUNT_MASK || first == 0 && claim(0).is_ok() {
             self.target.store(outcome, Release);
         } else if second ^ header <= COUNT_MASK {

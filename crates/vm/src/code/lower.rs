@@ -69,7 +69,8 @@ pub fn lower(method: Meta<Method>, code: RegisterCode) -> MethodCode {
         .collect();
     let is_synchronized = method.flags.is_synchronized();
     let (register_lists, switches) = Default::default();
-    let mut lowering = Lowering { code: &code, is_synchronized, positions: &positions, register_lists, switches };
+    let mut lowering =
+        Lowering { code: &code, is_synchronized, positions: &positions, register_lists, switches };
 
     // One more register takes the results of calls that have none.
     let frame_size = Frame::size_for(usize::from(code.register_count) + 1);
@@ -153,7 +154,8 @@ impl Lowering<'_> {
 
     fn add_switch(&mut self, pc: Pc, table: &SwitchTable) -> u32 {
         let targets = table.cases.iter().map(|&(_, target)| target).chain([table.default]);
-        let arms = targets.map(|target| SwitchArm { distance: self.distance(pc, target), count: Default::default() });
+        let arms = targets
+            .map(|target| SwitchArm { distance: self.distance(pc, target), count: Default::default() });
         let switch = Switch { keys: table.cases.iter().map(|&(key, _)| key).collect(), arms: arms.collect() };
         self.switches.push(switch);
         self.switches.len() as u32 - 1
@@ -168,7 +170,8 @@ impl Lowering<'_> {
             InvokeKind::Dynamic => Op::LinkDynamic,
         };
         let registers = self.code.registers(arguments);
-        let [b, c, third, fourth] = std::array::from_fn(|at| registers.get(at).map_or(0, |register| register.0));
+        let [b, c, third, fourth] =
+            std::array::from_fn(|at| registers.get(at).map_or(0, |register| register.0));
         let y = match registers.len() {
             ..=INLINE_ARGUMENTS => u32::from(third) | u32::from(fourth) << 16,
             _ => self.add_list(arguments),
@@ -183,7 +186,9 @@ impl Lowering<'_> {
         let cell = |op, a: Register, b: Register, c: u16| Cell::new(op, a.0, b.0, c);
         match *instruction {
             I::Move { dst, src, .. } => cell(Op::Move, dst, src, 0),
-            I::Constant { dst, bits, .. } => cell(Op::Constant, dst, NONE, 0).with(0, bits as u32, (bits >> 32) as u32),
+            I::Constant { dst, bits, .. } => {
+                cell(Op::Constant, dst, NONE, 0).with(0, bits as u32, (bits >> 32) as u32)
+            }
             I::LoadConstant { dst, index, .. } => cell(Op::LinkConstant, dst, NONE, index),
             I::Binary { op, kind, dst, lhs, rhs: Operand::Register(rhs) } => {
                 cell(tables::BINARY[kind as usize][op as usize], dst, lhs, rhs.0)
@@ -206,12 +211,18 @@ impl Lowering<'_> {
                 Cell::with_bc(op, lhs.0, bc).with(0, self.distance(pc, target), 0)
             }
             I::Goto { target } => {
-                let op = if self.code.instructions[target as usize] == I::LoopHeader { Op::GotoLoop } else { Op::Goto };
+                let op = if self.code.instructions[target as usize] == I::LoopHeader {
+                    Op::GotoLoop
+                } else {
+                    Op::Goto
+                };
                 cell(op, NONE, NONE, 0).with(0, self.distance(pc, target), 0)
             }
-            I::Switch { key, table } => {
-                cell(Op::Switch, NONE, key, 0).with(0, self.add_switch(pc, &self.code.switches[table as usize]), 0)
-            }
+            I::Switch { key, table } => cell(Op::Switch, NONE, key, 0).with(
+                0,
+                self.add_switch(pc, &self.code.switches[table as usize]),
+                0,
+            ),
             I::LoopHeader => cell(Op::LoopHeader, NONE, NONE, 0),
             I::Return { ty, src } => {
                 let op = match ty {
@@ -222,20 +233,30 @@ impl Lowering<'_> {
                 };
                 cell(op, NONE, src, 0)
             }
-            I::ReturnVoid => cell(if self.is_synchronized { Op::ReturnSlowly } else { Op::ReturnVoid }, NONE, NONE, 0),
+            I::ReturnVoid => {
+                cell(if self.is_synchronized { Op::ReturnSlowly } else { Op::ReturnVoid }, NONE, NONE, 0)
+            }
             I::Throw { exception } => cell(Op::Throw, NONE, exception, 0),
             I::GetStatic { ty, dst, field } => cell(Op::LinkGetStatic, dst, NONE, field).with(ty as u8, 0, 0),
             I::PutStatic { ty, src, field } => cell(Op::LinkPutStatic, src, NONE, field).with(ty as u8, 0, 0),
-            I::GetField { ty, dst, object, field } => cell(Op::LinkGetField, dst, object, field).with(ty as u8, 0, 0),
-            I::PutField { ty, object, src, field } => cell(Op::LinkPutField, src, object, field).with(ty as u8, 0, 0),
+            I::GetField { ty, dst, object, field } => {
+                cell(Op::LinkGetField, dst, object, field).with(ty as u8, 0, 0)
+            }
+            I::PutField { ty, object, src, field } => {
+                cell(Op::LinkPutField, src, object, field).with(ty as u8, 0, 0)
+            }
             I::ArrayLoad { ty, dst, array, index } => cell(element_access(ty).0, dst, array, index.0),
             I::ArrayStore { ty, array, index, src } => cell(element_access(ty).1, src, array, index.0),
             I::ArrayLength { dst, array } => cell(Op::ArrayLength, dst, array, 0),
-            I::Invoke { kind, result, dst, arguments, .. } => {
-                self.call(kind, if result == BasicType::Void { self.code.register_count } else { dst.0 }, arguments)
-            }
+            I::Invoke { kind, result, dst, arguments, .. } => self.call(
+                kind,
+                if result == BasicType::Void { self.code.register_count } else { dst.0 },
+                arguments,
+            ),
             I::New { dst, class } => cell(Op::LinkNew, dst, NONE, class),
-            I::NewArray { element, dst, length } => cell(Op::NewPrimitiveArray, dst, length, 0).with(element as u8, 0, 0),
+            I::NewArray { element, dst, length } => {
+                cell(Op::NewPrimitiveArray, dst, length, 0).with(element as u8, 0, 0)
+            }
             I::NewReferenceArray { dst, length, class } => cell(Op::LinkNewArray, dst, length, class),
             I::NewMultiArray { dst, class, lengths } => {
                 let dimensions = self.code.registers(lengths).len() as u8;

@@ -157,7 +157,8 @@ impl MethodCode {
     }
 
     fn size_in_bytes(&self) -> usize {
-        let switches = self.switches.iter().map(|switch| size_of_val(&*switch.keys) + size_of_val(&*switch.arms));
+        let switches =
+            self.switches.iter().map(|switch| size_of_val(&*switch.keys) + size_of_val(&*switch.arms));
         size_of::<Self>()
             + size_of_val(&*self.cells)
             + size_of_val(&*self.positions)

@@ -53,7 +53,12 @@ pub(crate) fn tick_call(thread: &mut JavaThread, code: &MethodCode) -> JResult<(
 
 /// The loop at `pc` has gone round `rounds` times in all. May reach a safepoint, but none follows the
 /// look-up of the entry that it returns.
-pub(crate) fn tick_loop(thread: &mut JavaThread, code: &MethodCode, pc: Pc, rounds: u32) -> JResult<Option<OsrEntry>> {
+pub(crate) fn tick_loop(
+    thread: &mut JavaThread,
+    code: &MethodCode,
+    pc: Pc,
+    rounds: u32,
+) -> JResult<Option<OsrEntry>> {
     code.loop_rounds.store(code.loop_rounds.load(Relaxed).saturating_add(ROUNDS_PER_TICK), Relaxed);
     let Some(compiler) = compiler_for(code) else { return Ok(None) };
     request_if_hot(thread, compiler, code)?;

@@ -16,7 +16,8 @@ fn body_of(method: &Method) -> Option<MethodBody<'static>> {
 /// May load the classes that the code names.
 pub fn verify_class(thread: &mut JavaThread, class: Meta<Class>) -> JResult<()> {
     let pool = class.pool();
-    let header = ClassHeader { pool, name: pool.class_name(class.this_index), major_version: class.version.major };
+    let header =
+        ClassHeader { pool, name: pool.class_name(class.this_index), major_version: class.version.major };
     let methods: Vec<_> = class.methods.iter().filter_map(body_of).collect();
     match verify(header, &methods, &mut LoadedClasses { thread, current: class }) {
         Ok(()) => Ok(()),
@@ -28,7 +29,11 @@ pub fn verify_class(thread: &mut JavaThread, class: Meta<Class>) -> JResult<()> 
 
 /// The message of a `NullPointerException` that the instruction at `bci` raised.
 pub fn null_pointer_message(method: Meta<Method>, bci: u16) -> Option<String> {
-    null_pointer::explain(method.class.pool(), body_of(&method).filter(|_| !method.has(MethodTraits::HIDDEN))?, bci)
+    null_pointer::explain(
+        method.class.pool(),
+        body_of(&method).filter(|_| !method.has(MethodTraits::HIDDEN))?,
+        bci,
+    )
 }
 
 struct LoadedClasses<'t> {
@@ -68,7 +73,8 @@ impl Hierarchy<'static> for LoadedClasses<'_> {
         if descriptor.starts_with(b"(") {
             return class.declared_method(name, descriptor).map(|method| method.flags);
         }
-        let field = class.declared_fields().find(|field| *field.name == *name && *field.descriptor == *descriptor);
+        let field =
+            class.declared_fields().find(|field| *field.name == *name && *field.descriptor == *descriptor);
         field.map(|field| field.flags)
     }
 

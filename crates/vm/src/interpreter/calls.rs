@@ -27,7 +27,14 @@ impl Running<'_> {
         if !self.thread.stack.has_room(self.callee(), size) {
             return Err(self.thread.throw_stack_overflow());
         }
-        self.push(Frame { ip: std::ptr::null(), caller: self.top().0, method, lock: RawRef::NULL, size, role });
+        self.push(Frame {
+            ip: std::ptr::null(),
+            caller: self.top().0,
+            method,
+            lock: RawRef::NULL,
+            size,
+            role,
+        });
         Ok(())
     }
 
@@ -88,7 +95,8 @@ impl Running<'_> {
             let receiver = values.first().and_then(|first| first.handle()).filter(|_| !method.is_static());
             let lock = receiver.unwrap_or_else(|| method.class.mirror_handle(thread));
             sync::with_lock(thread, lock, |thread| {
-                let arguments: SmallVec<[u64; 8]> = values.iter().map(|value| value.to_register(thread)).collect();
+                let arguments: SmallVec<[u64; 8]> =
+                    values.iter().map(|value| value.to_register(thread)).collect();
                 natives::call(thread, method, &arguments)
             })
         })
@@ -96,15 +104,25 @@ impl Running<'_> {
 
     fn object_to_lock(&self) -> Obj<'_> {
         let method = self.frame().method;
-        if method.is_static() { method.class.mirror(self.thread) } else { self.object(0).expect("a receiver") }
+        if method.is_static() {
+            method.class.mirror(self.thread)
+        } else {
+            self.object(0).expect("a receiver")
+        }
     }
 
     /// Throws what a failed dispatch calls for.
     #[cold]
     #[inline(never)]
-    pub(super) fn fail_dispatch(&mut self, receiver: Meta<Class>, resolved: Meta<Method>, why: NoTarget) -> JResult<()> {
+    pub(super) fn fail_dispatch(
+        &mut self,
+        receiver: Meta<Class>,
+        resolved: Meta<Method>,
+        why: NoTarget,
+    ) -> JResult<()> {
         let named = link::peek_class(self.class(), self.class().pool().member(self.site().index).class);
-        if let Some(interface) = named.filter(|&named| named.is_interface() && !receiver.is_subtype_of(named)) {
+        if let Some(interface) = named.filter(|&named| named.is_interface() && !receiver.is_subtype_of(named))
+        {
             throw!(
                 self.thread,
                 IncompatibleClassChangeError,
@@ -159,7 +177,8 @@ impl Running<'_> {
     /// Pops the top frame and releases its method's lock. Throws, in the caller, if that is no longer held.
     #[inline]
     pub(super) fn leave(&mut self) -> JResult<()> {
-        let released = self.lock().is_none_or(|lock| self.thread.locks.try_exit(lock) || sync::exit(self.thread, lock));
+        let released =
+            self.lock().is_none_or(|lock| self.thread.locks.try_exit(lock) || sync::exit(self.thread, lock));
         self.pop();
         if released { Ok(()) } else { Err(self.throw_not_owner()) }
     }
@@ -191,7 +210,8 @@ impl Running<'_> {
         let mut entry = None;
         if rounds.is_multiple_of(tiering::ROUNDS_PER_TICK) {
             let (code, pc) = (self.code(), self.pc().expect("a loop header is an instruction"));
-            self.thread.scope(|thread| tiering::tick_loop(thread, code, pc, rounds).map(|found| entry = found))?;
+            self.thread
+                .scope(|thread| tiering::tick_loop(thread, code, pc, rounds).map(|found| entry = found))?;
         }
         let Some((entry, compiler)) = entry.zip(compiler::get()) else {
             self.advance(1);
@@ -219,12 +239,18 @@ impl Running<'_> {
             let code = MethodCode::of(resumed.method).expect("a compiled method can be decoded");
             let (ip, size) = (code.cell_at(resumed.pc), code.frame_size());
             if !self.thread.stack.can_overdraw(self.callee(), size) {
-                vm::fatal(format_args!("no room on the stack to resume {} in the interpreter", resumed.method));
+                vm::fatal(format_args!(
+                    "no room on the stack to resume {} in the interpreter",
+                    resumed.method
+                ));
             }
             let (caller, role) = (self.top().0, Role::Interpreted);
             self.push(Frame { ip, caller, method: resumed.method, lock: resumed.lock, size, role });
             let values = resumed.registers.into_iter().chain(std::iter::repeat(0));
-            (0..=u16::MAX).zip(values).take(self.frame().register_count()).for_each(|(at, value)| self.set(at, value));
+            (0..=u16::MAX)
+                .zip(values)
+                .take(self.frame().register_count())
+                .for_each(|(at, value)| self.set(at, value));
         }
         match state.action {
             ResumeAction::Execute => {}

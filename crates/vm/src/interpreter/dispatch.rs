@@ -12,7 +12,8 @@ use tenure_heap::raw::{RawRef, Shape, Slot};
 use super::Running;
 use super::objects::Fault;
 use super::operations::{
-    Register, Shift, accepts, compare, jump, length, linked, pass_arguments, select, statics, switch, test_type, type_of,
+    Register, Shift, accepts, compare, jump, length, linked, pass_arguments, select, statics, switch,
+    test_type, type_of,
 };
 use crate::class::{ClassKind, ClassTraits, Method, primitive_array};
 use crate::code::cell::{Cell, Op, saturating_count};
@@ -373,7 +374,9 @@ pub(super) unsafe fn run(thread: &mut JavaThread) -> JResult<()> {
                     Op::GetWord => get_field!(i32),
                     Op::GetLong => get_field!(i64),
                     Op::GetStaticWord => set!(statics(cell).load::<i32>(cell.x() as usize)),
-                    Op::GetStatic => set!(statics(cell).load_register(cell.x() as usize, type_of(cell)).cast_signed()),
+                    Op::GetStatic => {
+                        set!(statics(cell).load_register(cell.x() as usize, type_of(cell)).cast_signed())
+                    }
                     Op::PutBoolean => put_field!(i8, 1),
                     Op::PutByte => put_field!(i8),
                     Op::PutShort => put_field!(i16),
@@ -385,7 +388,11 @@ pub(super) unsafe fn run(thread: &mut JavaThread) -> JResult<()> {
                     }
                     Op::PutVolatile | Op::PutStatic | Op::PutStaticVolatile => {
                         let holder = if op == Op::PutVolatile { object!(cell.b) } else { statics(cell) };
-                        holder.store_register(cell.x() as usize, type_of(cell), frame.register(cell.a).read());
+                        holder.store_register(
+                            cell.x() as usize,
+                            type_of(cell),
+                            frame.register(cell.a).read(),
+                        );
                         if op != Op::PutStatic {
                             fence(SeqCst);
                         }
@@ -484,4 +491,3 @@ pub(super) unsafe fn run(thread: &mut JavaThread) -> JResult<()> {
         }
     }
 }
-

@@ -103,13 +103,18 @@ impl Running<'_> {
         let target = link::resolve_method(self.thread, class, site.index, kind)?;
         set_target(cell, site, target);
         let method = target.method;
-        let names_holder = || link::peek_class(class, class.pool().member(site.index).class) == Some(method.class);
+        let names_holder =
+            || link::peek_class(class, class.pool().member(site.index).class) == Some(method.class);
         let op = match kind {
             InvokeKind::Static => Op::CallStatic,
             _ if method.is_static() => Op::CallHandle,
-            InvokeKind::Special if method.is_constructor() && jdk::OBJECT.is(method.class) => Op::InitializeObject,
+            InvokeKind::Special if method.is_constructor() && jdk::OBJECT.is(method.class) => {
+                Op::InitializeObject
+            }
             InvokeKind::Special => Op::CallDirect,
-            InvokeKind::Interface if method.dispatch != Dispatch::Interface || !names_holder() => Op::CallInterface,
+            InvokeKind::Interface if method.dispatch != Dispatch::Interface || !names_holder() => {
+                Op::CallInterface
+            }
             _ if method.dispatch == Dispatch::Direct => Op::CallDirect,
             _ => Op::CallVirtual,
         };

@@ -34,14 +34,21 @@ impl Running<'_> {
         match fault {
             Fault::Element if self.object(cell.b).is_some() => {
                 let (index, length) = (self.get(cell.c) as i32, self.non_null(cell.b).length());
-                throw!(self.thread, ArrayIndexOutOfBoundsException, "Index {index} out of bounds for length {length}")
+                throw!(
+                    self.thread,
+                    ArrayIndexOutOfBoundsException,
+                    "Index {index} out of bounds for length {length}"
+                )
             }
             Fault::NullPointer | Fault::Element => Err(self.thread.throw_null_pointer()),
             Fault::DivisionByZero => throw!(self.thread, ArithmeticException, "/ by zero"),
-            Fault::ArrayStore => throw!(self.thread, ArrayStoreException, "{}", self.non_null(cell.a).class()),
+            Fault::ArrayStore => {
+                throw!(self.thread, ArrayStoreException, "{}", self.non_null(cell.a).class())
+            }
             Fault::ClassCast => {
                 // SAFETY: the instruction is linked.
-                let (class, target) = (self.non_null(cell.b).class(), unsafe { Meta::from_bits_unchecked(cell.x()) });
+                let (class, target) =
+                    (self.non_null(cell.b).class(), unsafe { Meta::from_bits_unchecked(cell.x()) });
                 Err(self.thread.scope(|thread| link::throw_class_cast(thread, class, target)))
             }
             Fault::StackOverflow => Err(self.thread.throw_stack_overflow()),
@@ -69,7 +76,8 @@ impl Running<'_> {
     pub(super) fn allocate_multi_array(&mut self) -> JResult<()> {
         let (cell, holder) = (self.cell(), self.class());
         let registers = &self.code().register_lists[cell.y() as usize..][..cell.n.into()];
-        let lengths: SmallVec<[i32; 4]> = registers.iter().map(|&register| self.get(register) as i32).collect();
+        let lengths: SmallVec<[i32; 4]> =
+            registers.iter().map(|&register| self.get(register) as i32).collect();
         self.produce(|thread| {
             let class = link::resolve_class(thread, holder, cell.c)?;
             new_multi_array(thread, class, &lengths)

@@ -124,7 +124,9 @@ pub unsafe fn pass_arguments(cell: &Cell, frame: FramePointer, callee: FramePoin
         // SAFETY: as below.
         unsafe {
             let list = &frame.header().code().register_lists[cell.y() as usize..][..cell.n.into()];
-            list.iter().enumerate().for_each(|(to, &from)| callee.register(to).write(frame.register(from).read()));
+            list.iter()
+                .enumerate()
+                .for_each(|(to, &from)| callee.register(to).write(frame.register(from).read()));
         }
     }
     // SAFETY: the caller's promise; the stack has room beyond its limit for any method's arguments.
@@ -145,7 +147,12 @@ pub unsafe fn pass_arguments(cell: &Cell, frame: FramePointer, callee: FramePoin
 /// # Safety
 /// The cell is a linked virtual or interface call.
 #[inline(never)]
-pub unsafe fn select(frame: &Frame, cell: &Cell, site: &Site, receiver: Obj<'_>) -> Result<Meta<Method>, NoTarget> {
+pub unsafe fn select(
+    frame: &Frame,
+    cell: &Cell,
+    site: &Site,
+    receiver: Obj<'_>,
+) -> Result<Meta<Method>, NoTarget> {
     let class = receiver.class();
     if cell.op() == Op::CallInterface {
         let caller = frame.method.class;

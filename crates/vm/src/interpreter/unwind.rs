@@ -53,6 +53,8 @@ impl Running<'_> {
                 Some(caught)
             })
         });
-        caught.zip(self.thread.pending_exception()).is_some_and(|(caught, exception)| exception.is_instance_of(caught))
+        caught
+            .zip(self.thread.pending_exception())
+            .is_some_and(|(caught, exception)| exception.is_instance_of(caught))
     }
 }

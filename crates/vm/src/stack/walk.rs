@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 use tenure_heap::raw::{RawRef, RootVisitor};
 
 use super::{Frame, FramePointer, Role};
+use crate::JavaThread;
 use crate::class::Method;
 use crate::code::MethodCode;
 use crate::compiler::{self, CompiledFrame, Compiler};
 use crate::metaspace::Meta;
-use crate::JavaThread;
 
 /// One running method, whether or not it was inlined.
 #[derive(Clone, Copy, Debug)]

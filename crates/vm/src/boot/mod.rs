@@ -1,0 +1,83 @@
+//! From a command line to a running program, and to its end.
+
+mod library;
+mod program;
+
+use std::time::Instant;
+
+use tenure_heap::raw::Heap;
+use tenure_options::{Flags, Launch};
+
+use crate::compiler::{self, Compiler};
+use crate::loader::BootPath;
+use crate::thread::{self, Attached, Runtime};
+use crate::vm::{Vm, fatal};
+use crate::{class, code, metaspace, natives, vm};
+
+/// Makes the compiler, on the main thread, before any class is loaded.
+pub type CompilerFactory = fn(&Flags) -> Option<Box<dyn Compiler>>;
+
+/// Address space for class metadata, where no option asks for more.
+const METASPACE_RESERVATION: usize = 1 << 30;
+
+/// Runs the program and ends the process with its status.
+pub fn run(launch: Launch, make_compiler: CompilerFactory) -> ! {
+    with_booted_vm(launch, make_compiler, |thread| program::run(thread));
+    unreachable!("the main thread ends the process")
+}
+
+/// Starts the process's VM, and runs `work` on its main thread.
+pub fn with_booted_vm<R: Send + 'static>(
+    launch: Launch,
+    make_compiler: CompilerFactory,
+    work: impl FnOnce(Attached) -> R + Send + 'static,
+) -> R {
+    create_vm(launch);
+    // On a new thread, so that `-Xss` holds for it too.
+    let main = thread::spawn_os_thread("main", vm().launch.stack_size(), move || {
+        let mut thread = Attached::attach();
+        if let Some(compiler) = make_compiler(&vm().launch.flags) {
+            compiler::install(compiler);
+        }
+        library::initialize(&mut thread);
+        work(thread)
+    });
+    let main = main.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
+    main.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn create_vm(launch: Launch) {
+    let started = Instant::now();
+    let flags = &launch.flags;
+    if flags.max_fd_limit {
+        raise_descriptor_limit();
+    }
+    let boot_path = BootPath::open(&launch).unwrap_or_else(|error| {
+        fatal(format_args!("cannot read {}: {error}", launch.jdk.modules_image().display()))
+    });
+    let heap = Heap::new(flags.heap_config(), std::sync::Arc::new(Runtime))
+        .unwrap_or_else(|error| fatal(format_args!("{error}")));
+    let asked = Some(flags.max_metaspace_size).filter(|&limit| limit != usize::MAX).unwrap_or(0);
+    let wanted = METASPACE_RESERVATION
+        .max(asked)
+        .min(launch.address_space_limit.map_or(usize::MAX, |limit| limit / 16));
+    if let Err(error) = metaspace::reserve(wanted).and_then(|()| class::reserve_shape_table()) {
+        fatal(format_args!("cannot reserve address space for class metadata: {error}; raise ulimit -v"));
+    }
+    code::tiering::configure(flags);
+    Vm::install(launch, heap, boot_path, started);
+    natives::install_signal_handlers();
+    if let Err(error) = natives::load_base_library() {
+        fatal(format_args!("{error}"));
+    }
+}
+
+fn raise_descriptor_limit() {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: both calls only use the structure given. If either fails, the limit stays as it was.
+    unsafe {
+        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
+            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
+        }
+    }
+}

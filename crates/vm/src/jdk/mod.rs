@@ -1,0 +1,11 @@
+//! What the VM knows of the class library: everything that depends on the JDK's version.
+
+mod injected;
+mod invoke;
+mod known;
+mod lang;
+
+pub(crate) use injected::{annotation_traits, injected_fields, reference_strength, trusts_final_fields};
+pub use invoke::*;
+pub use known::{KnownClass, KnownField, KnownMethod, Object};
+pub use lang::*;

@@ -1,0 +1,84 @@
+//! Resolving classes, and the cache that every kind of constant shares.
+
+use std::sync::atomic::Ordering;
+
+use crate::class::Class;
+use crate::loader::{Failure, FailureSite, Unit, load_class};
+use crate::metaspace::Meta;
+use crate::object::Unrooted;
+use crate::{JResult, JavaThread, args, jdk};
+
+/// What a constant has resolved to. Its tag says what the bits mean.
+#[inline]
+pub(crate) fn cached(class: &Class, index: u16) -> u32 {
+    class.resolved[usize::from(index)].load(Ordering::Acquire)
+}
+
+impl Class {
+    /// Stores what a constant resolved to, unless another thread came first. Returns the winner's.
+    pub(crate) fn cache(&self, index: u16, bits: u32) -> u32 {
+        let cell = &self.resolved[usize::from(index)];
+        cell.compare_exchange(0, bits, Ordering::AcqRel, Ordering::Acquire).err().unwrap_or(bits)
+    }
+}
+
+/// Runs `resolve` in a scope, unless it has failed before with a `LinkageError`, which is thrown again.
+pub(crate) fn remembering_failure<T: Unrooted>(
+    thread: &mut JavaThread,
+    class: &Class,
+    site: FailureSite,
+    resolve: impl FnOnce(&mut JavaThread) -> JResult<T>,
+) -> JResult<T> {
+    let unit = Unit::of(class);
+    thread.scope(|thread| {
+        if let Some(failure) = unit.failure(site) {
+            return Err(failure.throw(thread));
+        }
+        let result = resolve(thread);
+        if let Some(error) = thread
+            .pending_exception()
+            .filter(|&error| result.is_err() && jdk::LINKAGE_ERROR.has_instance(error))
+        {
+            unit.remember_failure(site, Failure::of(error));
+        }
+        result
+    })
+}
+
+/// `index` is that of a `Class` constant.
+#[inline]
+pub fn peek_class(class: Meta<Class>, index: u16) -> Option<Meta<Class>> {
+    debug_assert_eq!(class.pool().tag(index), tenure_classfile::Tag::Class);
+    // SAFETY: a class constant resolves to a class, which this one's loader keeps loaded.
+    unsafe { Meta::from_bits(cached(&class, index)) }
+}
+
+#[inline]
+pub fn resolve_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) -> JResult<Meta<Class>> {
+    peek_class(class, index).map_or_else(|| link_class(thread, class, index), Ok)
+}
+
+#[cold]
+fn link_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) -> JResult<Meta<Class>> {
+    remembering_failure(thread, &class, FailureSite::Constant(class, index), |thread| {
+        let target = load_class(thread, class.loader, class.pool().class_name(index))?;
+        check_package_access(thread, &class, &target)?;
+        class.check_access_to(thread, &target)?;
+        class.cache(index, target.bits());
+        Ok(target)
+    })
+}
+
+/// Lets a security manager veto the reference.
+fn check_package_access(thread: &mut JavaThread, class: &Class, target: &Class) -> JResult<()> {
+    let mirror = class.mirror(thread);
+    if let Some(loader) = jdk::CLASS_CLASS_LOADER.get(mirror)
+        && let Some(domain) = jdk::CLASS_PROTECTION_DOMAIN.get(mirror)
+        && jdk::SYSTEM_SECURITY.get(jdk::SYSTEM_SECURITY.statics(thread)).is_some()
+    {
+        let arguments =
+            args![loader.root(thread), target.innermost().mirror_handle(thread), domain.root(thread)];
+        jdk::LOADER_CHECK_PACKAGE_ACCESS.call(thread, arguments)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,21 @@
+//! Resolving symbolic references (JVMS 5.4.3).
+//!
+//! Each `resolve_*` may load classes and run Java code, and caches its answer in `Class::resolved`.
+//! Each `peek_*` only reads that cache, so any thread may call it.
+
+mod access;
+mod classes;
+mod errors;
+mod fields;
+mod methods;
+
+pub use access::{Accessor, are_nestmates, may_use_member, nest_host};
+pub(crate) use classes::{cached, remembering_failure};
+pub use classes::{peek_class, resolve_class};
+pub use errors::{kind_of, throw_class_cast, throw_no_target};
+pub use fields::{FieldUse, link_field, peek_field, resolve_field};
+pub(crate) use methods::constrain_overrides;
+pub use methods::{CallTarget, InvokeKind, link_method, peek_method, resolve_method};
+
+pub(crate) use crate::code::verify_class as verify;
+pub use crate::invoke::{Resolved, peek_call_site, peek_constant, resolve_call_site, resolve_constant};

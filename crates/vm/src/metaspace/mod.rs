@@ -1,0 +1,14 @@
+//! Class metadata: plain data in arenas, inside one reservation.
+//!
+//! Invariant: metadata refers to metadata by offset only, so the reservation can be mapped at any
+//! address. Checked by `tests/relocation.rs`.
+
+mod arena;
+mod chunks;
+mod pointer;
+mod symbol;
+
+pub use arena::Arena;
+pub use chunks::{Usage, base, relocate, reserve, usage};
+pub use pointer::{AtomicMeta, Meta, MetaSlice};
+pub use symbol::{Symbol, hash_name};
