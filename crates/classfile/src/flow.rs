@@ -156,7 +156,9 @@ impl Graph {
                     reach(block.end.into());
                 }
                 if !matches!(last, Bytecode::Jsr(_)) {
-                    last.try_each_target(|target| Ok::<_, CodeError>(reach(target)))?;
+                    last.try_each_target(|target| {
+                        self.original(target, block.start).map(|next| pending.push(next))
+                    })?;
                 }
                 owned.insert(original, last);
             }

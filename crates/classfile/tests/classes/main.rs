@@ -1,6 +1,8 @@
-//! Parses, verifies and decodes real class files, whole and damaged.
+//! Parses, verifies and decodes class files: real ones whole and damaged, and some made here.
 
+mod assembled;
 mod library;
+mod translation;
 
 use library::{CLASSES, Library, NotFound};
 use proptest::prelude::*;
