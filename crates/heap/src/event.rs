@@ -148,3 +148,19 @@ pub struct Statistics {
     /// When the last full collection ended.
     pub last_full: Option<Instant>,
 }
+
+impl Statistics {
+    /// Counts a collection and returns its id.
+    pub(crate) fn record(&mut self, kind: GcKind, pause: Duration, end: Instant) -> u64 {
+        let id = self.young_count + self.full_count;
+        if kind == GcKind::Young {
+            self.young_count += 1;
+            self.young_time += pause;
+        } else {
+            self.full_count += 1;
+            self.full_time += pause;
+            self.last_full = Some(end);
+        }
+        id
+    }
+}

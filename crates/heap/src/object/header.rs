@@ -25,3 +25,22 @@ pub const ELEMENTS_OFFSET: usize = 8;
 pub const MAX_ARRAY_LENGTH: u32 = i32::MAX as u32 - 2;
 /// Set once the identity hash lies in the object, at the first multiple of four after its contents.
 pub const HASH_STORED: u32 = 1 << 7;
+
+/// The identity hash was derived from the present address, so the object grows when it moves.
+pub(crate) const HASHED_IN_PLACE: u32 = 1 << 6;
+/// A scavenge copied the object; the four bytes after the header hold the copy.
+pub(crate) const FORWARDED: u32 = 1 << 8;
+/// A scavenge found no room for the object, and left it intact for the full collection that follows.
+pub(crate) const KEPT: u32 = 1 << 9;
+pub(crate) const AGE_SHIFT: u32 = 2;
+pub(crate) const MAX_AGE: u32 = 15;
+
+#[inline(always)]
+pub(crate) fn age(header: u32) -> u32 {
+    (header >> AGE_SHIFT) & MAX_AGE
+}
+
+/// The header of an object that was hashed in place and has now moved.
+pub(crate) fn with_stored_hash(header: u32) -> u32 {
+    header & !HASHED_IN_PLACE | HASH_STORED
+}

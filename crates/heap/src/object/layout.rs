@@ -74,7 +74,19 @@ pub enum Layout<'a> {
     },
     /// An array of references.
     ReferenceArray,
+    /// An object whose references only code can find, such as a Rust enum.
+    Traced {
+        /// The size without elements, header included.
+        size: u32,
+        /// The size of an element, or 0 if the object is no array.
+        element_size: u16,
+        /// Finds the references.
+        trace: TraceFn,
+    },
 }
+
+/// Given an object's address, reports each of its reference fields once. It must not panic.
+pub type TraceFn = unsafe fn(object: *mut u8, visit: &mut dyn FnMut(*mut u32));
 
 /// Shapes and root slots that die together, such as a class loader's.
 ///

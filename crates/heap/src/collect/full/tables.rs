@@ -1,0 +1,58 @@
+//! The side tables of a full collection. Between collections they are clear, apart from `destinations`.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
+
+use crate::space::bitmap::{BLOCK, Bitmap};
+use crate::sys::table::Table;
+
+/// The words that one worker compacts at a time. An object belongs to the chunk in which it starts.
+pub const CHUNK: usize = 8192;
+
+pub struct FullTables {
+    /// Every word of every live object, but only the first of a large array. Null counts as marked.
+    pub marks: Bitmap,
+    /// The first word of each object that grows by a word, for its hash, when it moves.
+    pub growing: Bitmap,
+    /// For each block: where its first marked word goes.
+    pub destinations: Table<AtomicU32>,
+    /// For each chunk: whether an object in it grows.
+    pub has_growing: Table<AtomicU8>,
+    /// For each chunk: where the object that reaches into it from an earlier chunk ends.
+    pub spill_end: Table<AtomicU32>,
+    /// For each chunk: no object in it refers to a movable object in a later chunk than this.
+    pub farthest_target: Table<AtomicU32>,
+}
+
+impl FullTables {
+    /// Covers the positions below `end`.
+    pub fn new(end: usize, huge_pages: bool) -> Option<Self> {
+        let chunks = end / CHUNK + 2;
+        let tables = FullTables {
+            marks: Bitmap::new(end)?,
+            growing: Bitmap::new(end)?,
+            destinations: Table::new(end / BLOCK + 1)?,
+            has_growing: Table::new(chunks)?,
+            spill_end: Table::new(chunks)?,
+            farthest_target: Table::new(chunks)?,
+        };
+        if huge_pages {
+            tables.marks.blocks.prefer_huge_pages();
+            tables.destinations.prefer_huge_pages();
+        }
+        Some(tables)
+    }
+
+    /// Where the first object of a chunk can start.
+    pub fn chunk_start(&self, chunk: usize) -> usize {
+        (chunk * CHUNK).max(self.spill_end[chunk].load(Relaxed) as usize)
+    }
+
+    /// Clears what a collection noted about some chunks, apart from their marks.
+    pub fn clear_chunks(&self, chunks: Range<usize>) {
+        self.has_growing
+            .drain(chunks.clone(), |chunk| self.growing.clear(chunk * CHUNK..(chunk + 1) * CHUNK));
+        self.spill_end.clear(chunks.clone());
+        self.farthest_target.clear(chunks);
+    }
+}

@@ -1,0 +1,194 @@
+//! The collectors, and the order in which a pause tries them.
+
+pub mod full;
+mod references;
+mod timeline;
+mod trace;
+pub mod verify;
+mod work_list;
+pub mod workers;
+pub mod young;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use self::full::FullPlan;
+use self::references::SoftPolicy;
+use self::timeline::Timeline;
+use self::workers::AbortOnPanic;
+use self::young::{ScavengePlan, Survival};
+use crate::config::Collector;
+use crate::error::AllocError;
+use crate::event::{Cause, GcEvent, GcKind, Usage};
+use crate::mutator::claim::{Claim, Request};
+use crate::object::WORD;
+use crate::object::layout::Domain;
+use crate::raw::Pause;
+
+/// How hard a full collection tries.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Effort {
+    Usual,
+    /// Clears every soft reference and leaves no dead object.
+    LastResort,
+}
+
+/// A collection that has begun.
+struct Collection {
+    kind: GcKind,
+    cause: Cause,
+    before: Usage,
+    timeline: Timeline,
+    _abort: AbortOnPanic,
+}
+
+impl Pause<'_> {
+    /// Collects within this pause. A young collection becomes, or is followed by, a full one if the old
+    /// generation cannot take what it promotes.
+    pub fn collect(&mut self, kind: GcKind, cause: Cause) {
+        self.explicit |= cause == Cause::Explicit;
+        if kind == GcKind::Full || !self.try_scavenge(cause) {
+            let effort = if cause == Cause::MetadataLastResort { Effort::LastResort } else { Effort::Usual };
+            self.collect_full(cause, effort, None);
+        }
+    }
+
+    /// Collects ever harder until an allocation fits. Claiming inside the pause keeps other threads from
+    /// taking the room first.
+    pub(crate) fn collect_and_claim(&mut self, request: &Request) -> Result<Claim, AllocError> {
+        let core = self.heap().core();
+        let scavenged = self.try_scavenge(Cause::AllocationFailure);
+        if scavenged && let Some(claim) = core.claim(request) {
+            return Ok(claim);
+        }
+        let predicted = !scavenged && core.config.collector == Collector::Parallel;
+        let mut cause = if predicted { Cause::Ergonomics } else { Cause::AllocationFailure };
+        let first =
+            if core.policy.lock().is_near_overhead_limit() { Effort::LastResort } else { Effort::Usual };
+        for effort in [first, Effort::LastResort] {
+            self.collect_full(cause, effort, Some(request.words));
+            let mut policy = core.policy.lock();
+            if request.is_object && policy.take_overhead_failure() {
+                return Err(AllocError::OverheadLimit);
+            }
+            let claim =
+                core.claim(request).or_else(|| core.claim_old(request, policy.old_limit(&core.memory)));
+            if let Some(claim) = claim.or_else(|| core.claim_young(request)) {
+                policy.cover_old(&core.memory);
+                return Ok(claim);
+            }
+            cause = Cause::AllocationFailure;
+        }
+        Err(AllocError::HeapFull)
+    }
+
+    /// Scavenges if that looks safe. Returns whether the young generation was emptied.
+    fn try_scavenge(&mut self, cause: Cause) -> bool {
+        let core = self.heap().core();
+        let memory = &core.memory;
+        if !core.policy.lock().can_scavenge(memory) {
+            return false;
+        }
+        let mut collection = self.begin(GcKind::Young, cause);
+        let mut plan = {
+            let policy = core.policy.lock();
+            let soft = SoftPolicy { clock: core.soft_clock.load(Relaxed), lifetime: policy.soft_lifetime() };
+            ScavengePlan {
+                tenuring_threshold: policy.tenuring_threshold,
+                survivor_limit: memory.empty_survivor().capacity(),
+                old_limit: policy.old_limit(memory),
+                soft,
+            }
+        };
+        let (count, interval) =
+            (core.statistics.lock().young_count + 1, core.config.promotion_failure_interval);
+        if count.is_multiple_of(interval) {
+            // A little room lets some objects move first, as in a real failure.
+            plan.old_limit = plan.old_limit.min(memory.old.used() + 256);
+            plan.survivor_limit = 256;
+        }
+        let survival = young::scavenge(self, plan, &mut collection.timeline);
+        core.policy.lock().after_scavenge(memory, &survival, self.reported_until.elapsed());
+        self.end(collection, &survival);
+        !survival.failed
+    }
+
+    fn collect_full(&mut self, cause: Cause, effort: Effort, wanted: Option<usize>) {
+        let core = self.heap().core();
+        let mut collection = self.begin(GcKind::Full, cause);
+        let (lifetime, waste_permille) = match effort {
+            Effort::LastResort => (i64::MIN, 0),
+            // Whoever asks for a collection wants to see what is live.
+            Effort::Usual => (core.policy.lock().soft_lifetime(), if wanted.is_some() { 50 } else { 10 }),
+        };
+        let soft = SoftPolicy { clock: core.soft_clock.load(Relaxed), lifetime };
+        let dead = full::mark_compact(self, FullPlan { soft, waste_permille }, &mut collection.timeline);
+        self.after_failure = false;
+        if !dead.is_empty() {
+            self.free_domains(&dead);
+            collection.timeline.end_phase("Unload");
+        }
+        core.policy.lock().after_full(&core.memory, wanted, self.reported_until.elapsed());
+        self.end(collection, &Survival::default());
+    }
+
+    fn free_domains(&self, dead: &[Domain]) {
+        let core = self.heap().core();
+        core.embedder.domains_died(self, dead);
+        let mut domains = core.domains.lock();
+        for record in dead.iter().map(|&domain| domains.remove(domain)) {
+            record.slots.into_iter().for_each(|slot| core.slots.free(slot));
+            // SAFETY: no instance was marked, and the collection has removed the dead ones.
+            record.shapes.into_iter().for_each(|shape| unsafe { core.memory.shapes.unregister(shape) });
+        }
+    }
+
+    fn begin(&mut self, kind: GcKind, cause: Cause) -> Collection {
+        let core = self.heap().core();
+        let mut timeline = Timeline::start();
+        self.collected = true;
+        (0..self.threads().len()).for_each(|index| self.local(index).set_buffer(0..0));
+        if core.config.verify_before && !self.after_failure {
+            verify::verify(self, "before a collection");
+            timeline.end_phase("Verify");
+        }
+        Collection { kind, cause, before: core.memory.usage(), timeline, _abort: AbortOnPanic }
+    }
+
+    fn end(&mut self, collection: Collection, survival: &Survival) {
+        let Collection { kind, cause, before, mut timeline, _abort } = collection;
+        let core = self.heap().core();
+        self.after_failure = survival.failed;
+        if core.config.verify_after && !survival.failed {
+            verify::verify(self, "after a collection");
+            timeline.end_phase("Verify");
+        }
+        if self.heap().has_pending_references() {
+            core.embedder.references_pending();
+        }
+        let now = Instant::now();
+        let start = std::mem::replace(&mut self.reported_until, now);
+        let soft_clock = (now - core.started).as_millis() as i64;
+        core.soft_clock.store(soft_clock, Relaxed);
+        let tenuring_threshold = core.policy.lock().tenuring_threshold;
+        let event = GcEvent {
+            id: core.statistics.lock().record(kind, now - start, now),
+            kind,
+            cause,
+            start,
+            pause: now - start,
+            time_to_safepoint: std::mem::take(&mut self.time_to_safepoint),
+            before,
+            after: core.memory.usage(),
+            phases: timeline.phases,
+            workers: timeline.workers,
+            promoted: survival.promoted * WORD,
+            promotion_failed: survival.failed,
+            tenuring_threshold,
+            ages: survival.ages.map(|words| words * WORD),
+            references: timeline.references,
+            soft_clock,
+        };
+        core.embedder.collected(self, &event);
+    }
+}

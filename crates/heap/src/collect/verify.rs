@@ -1,0 +1,113 @@
+//! The verifier: checks the heap without trusting what the collectors noted.
+//!
+//! It walks the spaces to learn where objects are, and then checks that every root and every field names
+//! one of them. So an object that a collector lost, or a reference that it failed to update, shows.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::object::header::{FORWARDED, KEPT, SHAPE_SHIFT};
+use crate::object::layout::Shape;
+use crate::object::reference::RawRef;
+use crate::object::view::Field;
+use crate::raw::Pause;
+use crate::roots::visitor::RootVisitor;
+use crate::space::Memory;
+use crate::space::bitmap::Bitmap;
+
+/// Aborts with a report if the heap is corrupt.
+pub fn verify(pause: &Pause<'_>, when: &str) {
+    if let Err(fault) = check(pause) {
+        eprintln!("heap verification failed {when}: {fault}");
+        std::process::abort();
+    }
+}
+
+/// Describes the first fault found.
+pub fn check(pause: &Pause<'_>) -> Result<(), String> {
+    let core = pause.heap().core();
+    let memory = &core.memory;
+    let starts = Bitmap::new(memory.end()).ok_or("there is no memory for the verifier")?;
+    let mut previous_end = 0;
+    // SAFETY: the world is stopped, and each header is checked before the walk relies on it.
+    unsafe {
+        memory.try_for_each_object(|object| {
+            previous_end = check_object(memory, object, previous_end)?;
+            starts.set::<false>(object.position());
+            Ok::<(), String>(())
+        })?;
+    }
+    let is_valid =
+        |value: RawRef| value.is_null() || (value.position() < memory.end() && starts.get(value.position()));
+    let remembers = !memory.overflowed.load(Relaxed);
+
+    for set in 0..pause.root_sets() {
+        let mut visitor = RootVisitor::default();
+        pause.scan_root_set(set, &mut visitor);
+        if let Some((root, value)) = visitor.roots.into_iter().find(|&(_, value)| !is_valid(value)) {
+            return Err(format!(
+                "the root at {:#x}, in root set {set}, holds {value:x?}, which is no object",
+                root.address()
+            ));
+        }
+    }
+    for (slot, kind, value) in core.slots.occupied(core.slots.indexes()) {
+        if !is_valid(value) {
+            return Err(format!("{slot:?} ({kind:?}) holds {value:x?}, which is no object"));
+        }
+        if remembers && memory.is_young(value) && !core.slots.is_dirty(slot) {
+            return Err(format!("{slot:?} ({kind:?}) holds the young {value:x?}, but is not remembered"));
+        }
+    }
+
+    let check_field = |holder: RawRef, field: Field| {
+        if !is_valid(field.get()) {
+            return Some("which is no object");
+        }
+        let needs_card = remembers && !memory.in_young_space(holder) && memory.is_young(field.get());
+        let covered =
+            || matches!(memory.cards.state(field), (true, region) if region || memory.is_young(holder));
+        (needs_card && !covered()).then_some("which is young, but its card is clean")
+    };
+    // SAFETY: the first walk found every header sound.
+    unsafe {
+        memory.try_for_each_object(|holder| {
+            let view = memory.object(holder);
+            let mut fault = None;
+            view.for_each_field(|field| fault = fault.or_else(|| Some((field, check_field(holder, field)?))));
+            fault.map_or(Ok(()), |(field, why)| {
+                let (shape, offset) = (view.header >> SHAPE_SHIFT, field.address() - view.address);
+                Err(format!(
+                    "{holder:x?}, of shape {shape}, holds {:x?} at offset {offset}, {why}",
+                    field.get()
+                ))
+            })
+        })
+    }
+}
+
+/// Checks an object's header and extent, and returns where it ends.
+///
+/// # Safety
+/// `object` lies in the heap.
+unsafe fn check_object(memory: &Memory, object: RawRef, previous_end: usize) -> Result<usize, String> {
+    // SAFETY: the word is mapped, whatever it holds.
+    let header = unsafe { memory.first_word(object) }.load(Relaxed) as u32;
+    if header & (FORWARDED | KEPT) != 0 || !memory.shapes.is_registered(Shape(header >> SHAPE_SHIFT)) {
+        return Err(format!("{object:x?} has the invalid header {header:#x}"));
+    }
+    // SAFETY: the shape is registered.
+    let end = object.position() + unsafe { memory.object(object) }.words();
+    let inside =
+        |space: &&crate::space::bump::BumpSpace| space.start <= object.position() && end <= space.top();
+    let fits = if memory.is_large(object) {
+        end <= memory.large.occupied().end
+    } else {
+        memory.bump_spaces().iter().any(inside)
+    };
+    if !fits || (!memory.may_be_young(object) && object.position() < previous_end) {
+        return Err(format!(
+            "{object:x?}, with the header {header:#x}, overlaps another or passes its space's top"
+        ));
+    }
+    Ok(end)
+}

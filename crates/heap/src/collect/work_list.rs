@@ -1,0 +1,122 @@
+//! One worker's pending tasks: a stack, with a short queue after it that gives prefetches time to land.
+//!
+//! A task whose object lies near the one that led to it skips the queue. It is probably cached already, and
+//! handling it at once keeps neighbours together when they are copied.
+
+use crate::object::reference::RawRef;
+
+const QUEUE: usize = 16;
+/// Objects this many words apart, or fewer, are near.
+const NEAR_WORDS: u32 = 64;
+
+/// Two tag bits, and a payload that the tracer defines.
+#[derive(Clone, Copy, Default)]
+pub struct Task(u64);
+
+impl Task {
+    const NEAR: u64 = 1;
+    const SLICE: u64 = 2;
+
+    /// A task for `target`, found in `holder`. The payload is a multiple of four.
+    #[inline(always)]
+    pub fn edge(payload: u64, holder: RawRef, target: RawRef) -> Task {
+        Task(payload | u64::from(target.0.wrapping_sub(holder.0).wrapping_add(NEAR_WORDS) <= 2 * NEAR_WORDS))
+    }
+
+    #[inline(always)]
+    pub fn far(payload: u64) -> Task {
+        Task(payload)
+    }
+
+    /// One slice of a reference array.
+    pub fn slice(array: RawRef, index: usize) -> Task {
+        Task(u64::from(array.0) << 32 | (index as u64) << 2 | Task::SLICE)
+    }
+
+    #[inline(always)]
+    pub fn payload(self) -> u64 {
+        self.0 & !(Task::NEAR | Task::SLICE)
+    }
+
+    #[inline(always)]
+    pub fn as_slice(self) -> Option<(RawRef, usize)> {
+        (self.0 & Task::SLICE != 0).then_some((RawRef((self.0 >> 32) as u32), (self.0 as u32 >> 2) as usize))
+    }
+
+    #[inline(always)]
+    fn is_far(self) -> bool {
+        self.0 & (Task::NEAR | Task::SLICE) == 0
+    }
+}
+
+#[derive(Default)]
+pub struct WorkList {
+    stack: Vec<Task>,
+    queue: [Task; QUEUE],
+    entered: usize,
+    left: usize,
+}
+
+impl WorkList {
+    #[inline(always)]
+    pub fn push(&mut self, task: Task) {
+        self.stack.push(task);
+    }
+
+    /// Pushes without a branch on `wanted`, which a processor could not predict.
+    #[inline(always)]
+    pub fn push_if(&mut self, wanted: bool, task: Task) {
+        let len = self.stack.len();
+        self.stack.push(task);
+        // SAFETY: the length is at most that after the push.
+        unsafe { self.stack.set_len(len + usize::from(wanted)) };
+    }
+
+    /// The next task. `prefetch` is called on a far task some time before it is returned.
+    #[inline(always)]
+    pub fn pop(&mut self, prefetch: impl Fn(Task)) -> Option<Task> {
+        while let Some(task) = self.stack.pop() {
+            if !task.is_far() {
+                return Some(task);
+            }
+            prefetch(task);
+            let oldest = std::mem::replace(&mut self.queue[self.entered % QUEUE], task);
+            self.entered += 1;
+            if self.entered - self.left > QUEUE {
+                self.left += 1;
+                return Some(oldest);
+            }
+        }
+        (self.left != self.entered).then(|| {
+            self.left += 1;
+            self.queue[(self.left - 1) % QUEUE]
+        })
+    }
+
+    /// Whether there is enough to give some away.
+    pub fn has_surplus(&self) -> bool {
+        self.stack.len() >= 2
+    }
+
+    /// Takes every other one of the oldest tasks, which tend to lead to the most work.
+    pub fn split(&mut self) -> Vec<Task> {
+        const MOST: usize = 4096;
+        let count = (self.stack.len() / 2).min(MOST);
+        let given = (0..count).map(|index| self.stack[2 * index]).collect();
+        if count == MOST {
+            // Order matters little in a deep stack, and closing the gaps from the top takes constant time.
+            (0..count).for_each(|index| _ = self.stack.swap_remove(2 * (count - 1 - index)));
+        } else {
+            let mut index = 0;
+            self.stack.retain(|_| {
+                index += 1;
+                index % 2 == 0 || index > 2 * count
+            });
+        }
+        given
+    }
+
+    pub fn extend(&mut self, tasks: Vec<Task>) {
+        self.stack.extend(tasks);
+    }
+}

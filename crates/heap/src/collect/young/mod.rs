@@ -1,0 +1,122 @@
+//! The scavenger: copies what lives in eden and the occupied survivor into the other survivor or the old space.
+//!
+//! Every field is visited exactly once, by one worker. An object is claimed by swapping a forwarding word
+//! over its first word, before it is copied: other workers need only the copy's address.
+//!
+//! An object that fits nowhere stays where it is, intact. The scavenge still runs to its end, so every
+//! reachable field is right when the full collection that must follow begins.
+
+mod buffer;
+mod copier;
+mod remembered;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use self::copier::Copier;
+use self::remembered::Remembered;
+use super::references::{self, Reachability, SoftPolicy};
+use super::timeline::Timeline;
+use super::trace::trace;
+use crate::object::reference::RawRef;
+use crate::raw::Pause;
+use crate::space::Memory;
+use crate::space::bitmap::BLOCK;
+
+/// How one scavenge is to run.
+pub struct ScavengePlan {
+    pub tenuring_threshold: u32,
+    /// The most words that the survivor and the old generation may hold afterwards.
+    pub survivor_limit: usize,
+    pub old_limit: usize,
+    pub soft: SoftPolicy,
+}
+
+/// What a scavenge found alive, in words.
+#[derive(Default)]
+pub struct Survival {
+    /// The young generation's use beforehand.
+    pub collected: usize,
+    pub promoted: usize,
+    /// What is in the survivor now, by age.
+    pub ages: [usize; 16],
+    /// What lived on, in the survivor or the old generation, by its age beforehand.
+    pub by_prior_age: [usize; 16],
+    pub failed: bool,
+}
+
+impl Survival {
+    /// The first age at which the survivors, youngest first, add up to more than `words`.
+    pub fn first_age_over(&self, words: usize) -> u32 {
+        let mut total = 0;
+        let within = self.ages.iter().take_while(|&&size| {
+            total += size;
+            total <= words
+        });
+        within.count() as u32
+    }
+}
+
+/// What the workers of one scavenge share.
+struct Scavenge<'a> {
+    pause: &'a Pause<'a>,
+    plan: ScavengePlan,
+    remembered: Remembered,
+    failed: AtomicBool,
+}
+
+pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) -> Survival {
+    let core = pause.heap().core();
+    let memory = &core.memory;
+    let collected = memory.eden.used() + memory.survivor().used();
+    // Promotion buffers are whole blocks, so that no two workers write one word of the start bitmap.
+    let misalignment = memory.old.top().next_multiple_of(BLOCK) - memory.old.top();
+    memory.old.reset(memory.old.top() + misalignment, memory.old.used() - memory.old.occupied().len());
+
+    let scavenge =
+        Scavenge { pause, plan, remembered: Remembered::gather(core), failed: AtomicBool::new(false) };
+    let mut leader = Copier::new(&scavenge, Some(scavenge.plan.soft));
+    let root_sets = pause.root_sets() + scavenge.remembered.sets();
+    timeline.workers = trace(Some(&core.workers), &mut leader, root_sets, || {
+        Copier::new(&scavenge, Some(scavenge.plan.soft))
+    });
+    timeline.end_phase("Copy");
+
+    timeline.references = references::settle(core, &mut leader);
+    for &slot in &scavenge.remembered.weak_slots {
+        let field = core.slots.field(slot);
+        field.set(leader.survivor(field.get()).unwrap_or(RawRef::NULL));
+        if memory.is_young(field.get()) {
+            core.slots.dirty(slot);
+        }
+    }
+    timeline.end_phase("References");
+
+    let survival = Survival { collected, failed: scavenge.failed.load(Relaxed), ..leader.finish() };
+    reclaim(memory, survival.failed, core.config.stress_interval != 0);
+    timeline.end_phase("Reclaim");
+    survival
+}
+
+fn reclaim(memory: &Memory, failed: bool, poison: bool) {
+    memory.large.sweep_young(|array| {
+        if array.has_references {
+            memory.cards.clean_cards(array.positions());
+        }
+        if poison {
+            // SAFETY: the array is dead.
+            unsafe { memory.poison(array.positions()) };
+        }
+    });
+    if failed {
+        return;
+    }
+    for space in [&memory.eden, memory.survivor()] {
+        if poison {
+            // SAFETY: everything that lived there has been copied.
+            unsafe { memory.poison(space.occupied()) };
+        }
+        space.reset(space.start, 0);
+    }
+    memory.swap_survivors();
+    memory.change_young_salt();
+}

@@ -1,0 +1,84 @@
+//! Everything that the handles to one heap share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicU64};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+
+use crate::collect::full::tables::FullTables;
+use crate::collect::workers::Workers;
+use crate::config::Config;
+use crate::error::ConfigError;
+use crate::event::Statistics;
+use crate::mutator::safepoint::Safepoints;
+use crate::object::WORD;
+use crate::raw::Embedder;
+use crate::roots::domains::Domains;
+use crate::roots::slots::SlotTable;
+use crate::sizing::Policy;
+use crate::sizing::geometry::Geometry;
+use crate::space::Memory;
+use crate::sys::mapping::address_space_limit;
+
+/// No lock here is held across a safepoint or a call to the embedder, except `domains` while roots are scanned.
+pub struct Core {
+    pub memory: Memory,
+    pub config: Config,
+    pub embedder: Arc<dyn Embedder>,
+    pub slots: SlotTable,
+    pub domains: Mutex<Domains>,
+    pub safepoints: Safepoints,
+    pub workers: Workers,
+    pub full_tables: FullTables,
+    pub policy: Mutex<Policy>,
+    pub statistics: Mutex<Statistics>,
+    /// Keeps mutators from allocating in the old space while its free pages are given back.
+    pub old_claims: Mutex<()>,
+    /// Until then, an explicit collection waits for the threads that the last one stopped.
+    pub courtesy_until: Mutex<Option<Instant>>,
+    /// Counted only under stress.
+    pub safepoints_passed: AtomicU64,
+    pub soft_clock: AtomicI64,
+    pub started: Instant,
+}
+
+impl Core {
+    pub fn new(config: Config, embedder: Arc<dyn Embedder>) -> Result<Core, ConfigError> {
+        let limit = address_space_limit();
+        let candidates = Geometry::candidates(&config, limit)?;
+        let reserved = candidates.iter().find_map(|geometry| {
+            let memory = Memory::reserve(&config, geometry)?;
+            let full_tables = FullTables::new(memory.end(), config.huge_pages)?;
+            Some((geometry, memory, full_tables, SlotTable::new(geometry.slots)?))
+        });
+        let Some((geometry, memory, full_tables, slots)) = reserved else {
+            let bytes = candidates.last().map_or(config.max_size, |geometry| geometry.span() * WORD);
+            return Err(ConfigError::Reserve { bytes, limit });
+        };
+        let config = geometry.complete(config);
+        let policy = Policy::new(&config, geometry.clone(), &memory);
+        if config.pre_touch {
+            for space in memory.bump_spaces() {
+                memory.populate(space.start..space.start + space.capacity());
+            }
+        }
+        Ok(Core {
+            memory,
+            embedder,
+            slots,
+            domains: Mutex::default(),
+            safepoints: Safepoints::new(config.stress_interval != 0),
+            workers: Workers::new(config.threads - 1),
+            full_tables,
+            policy: Mutex::new(policy),
+            statistics: Mutex::default(),
+            old_claims: Mutex::default(),
+            courtesy_until: Mutex::default(),
+            safepoints_passed: AtomicU64::new(0),
+            soft_clock: AtomicI64::new(0),
+            started: Instant::now(),
+            config,
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! The words that a thread shares with compiled code and with whoever stops the world.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+/// The poll word of a thread that should stop.
+const ARMED: usize = usize::MAX;
+
+/// The part of a mutator that compiled code reads and that other threads signal.
+#[derive(Default)]
+#[repr(C)]
+pub struct MutatorLocal {
+    top: AtomicUsize,
+    end: AtomicUsize,
+    poll: AtomicUsize,
+    stack_limit: AtomicUsize,
+    /// Bytes allocated, as if the present buffer were full.
+    claimed: AtomicU64,
+    /// The safepoint protocol's flags.
+    pub(super) state: AtomicU32,
+    /// The domain of the object that the thread is allocating.
+    pub(crate) allocating_in: AtomicU32,
+}
+
+impl MutatorLocal {
+    /// The address of the next free byte in the thread's buffer. The buffer is already zeroed.
+    pub const TOP_OFFSET: usize = std::mem::offset_of!(MutatorLocal, top);
+    /// The address of the buffer's end. An object fits if `top + size <= end`.
+    pub const END_OFFSET: usize = std::mem::offset_of!(MutatorLocal, end);
+    /// The poll word: the stack limit, or `usize::MAX` when the thread should poll.
+    pub const POLL_OFFSET: usize = std::mem::offset_of!(MutatorLocal, poll);
+
+    /// A detached thread's state.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The poll word. `stack_pointer < word` checks for overflow and for a safepoint at once.
+    #[inline]
+    pub fn poll_word(&self) -> usize {
+        self.poll.load(Relaxed)
+    }
+
+    /// Whether the thread should call [`Mutator::poll`](crate::raw::Mutator::poll).
+    #[inline]
+    pub fn is_armed(&self) -> bool {
+        self.poll_word() == ARMED
+    }
+
+    /// What the poll word holds when disarmed.
+    #[inline]
+    pub fn stack_limit(&self) -> usize {
+        self.stack_limit.load(Relaxed)
+    }
+
+    /// Bytes that the thread has allocated.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.claimed.load(Relaxed).saturating_sub(self.unused_bytes() as u64)
+    }
+
+    pub(super) fn arm(&self) {
+        self.poll.store(ARMED, Relaxed);
+    }
+
+    pub(super) fn disarm(&self) {
+        self.poll.store(self.stack_limit(), Relaxed);
+    }
+
+    pub(super) fn set_stack_limit(&self, limit: usize) {
+        self.stack_limit.store(limit, Relaxed);
+        // A request to stop must not be lost; the limit then takes effect when the pause ends.
+        let _ = self.poll.fetch_update(Relaxed, Relaxed, |word| (word != ARMED).then_some(limit));
+    }
+
+    /// Takes bytes from the buffer and returns their address.
+    #[inline(always)]
+    pub(super) fn bump(&self, bytes: usize) -> Option<usize> {
+        let top = self.top.load(Relaxed);
+        (top + bytes <= self.end.load(Relaxed)).then(|| {
+            self.top.store(top + bytes, Relaxed);
+            top
+        })
+    }
+
+    pub(super) fn unused_bytes(&self) -> usize {
+        self.end.load(Relaxed).saturating_sub(self.top.load(Relaxed))
+    }
+
+    pub(super) fn count_claim(&self, bytes: usize) {
+        self.claimed.store(self.claimed.load(Relaxed) + bytes as u64, Relaxed);
+    }
+
+    /// Replaces the buffer. What was left of the old one stays zero, which a heap walk skips.
+    pub(crate) fn set_buffer(&self, addresses: Range<usize>) {
+        self.claimed.store(self.allocated_bytes(), Relaxed);
+        self.top.store(addresses.start, Relaxed);
+        self.end.store(addresses.end, Relaxed);
+    }
+}

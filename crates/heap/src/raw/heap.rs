@@ -1,0 +1,223 @@
+//! The handle to a heap: its settings, shapes, domains and root slots.
+
+use std::ptr::NonNull;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+
+use super::{Domain, Embedder, Layout, Mutator, MutatorLocal, RawRef, Shape, Slot, SlotKind};
+use crate::core::Core;
+use crate::object::WORD;
+use crate::roots::domains::DomainState;
+use crate::space::cards::{CARD_SHIFT, REGION_SHIFT};
+use crate::{AllocError, Config, ConfigError, Statistics, Usage};
+
+/// What a compiler needs to inline allocation and the write barrier. Constant for a heap's life.
+///
+/// Allocation: bump [`MutatorLocal::TOP_OFFSET`] by the size rounded up to eight, store [`Shape::header`]
+/// and, for an array, the length. Any object that fits the buffer may go there.
+///
+/// After storing reference `value` at address `slot` of object `holder` (unsigned 32-bit compares):
+/// ```text
+/// if holder < young_start && value >= remembered_from {
+///     byte[cards + (slot >> card_shift)] = 1;
+///     byte[summary + (slot >> summary_shift)] = 1;
+/// }
+/// ```
+/// No safepoint may lie between the store and its barrier. The barrier may be left out for null, and for
+/// a holder taken from the buffer since the last safepoint, but not for one from the slow path.
+/// There is no read barrier, not even for weak referents.
+#[derive(Clone, Copy, Debug)]
+pub struct FastPaths {
+    /// The address of reference 0.
+    pub base: usize,
+    /// Holders from here up need no barrier.
+    pub young_start: u32,
+    /// Values below this need no barrier.
+    pub remembered_from: u32,
+    /// The card table's address, biased so that a slot's whole address indexes it (wrapping).
+    pub cards: usize,
+    /// A card covers `1 << card_shift` bytes.
+    pub card_shift: u32,
+    /// The summary table's address, biased likewise.
+    pub summary: usize,
+    /// A summary byte covers `1 << summary_shift` bytes.
+    pub summary_shift: u32,
+}
+
+/// A heap. Clones share it.
+#[derive(Clone)]
+pub struct Heap(Arc<Core>);
+
+impl Heap {
+    /// Reserves a heap. No memory is touched and no thread is started until it is needed.
+    pub fn new(config: Config, embedder: Arc<dyn Embedder>) -> Result<Heap, ConfigError> {
+        Core::new(config, embedder).map(|core| Heap(Arc::new(core)))
+    }
+
+    #[inline(always)]
+    pub(crate) fn core(&self) -> &Core {
+        &self.0
+    }
+
+    /// The configuration, with every unset size and ratio filled in.
+    pub fn config(&self) -> &Config {
+        &self.0.config
+    }
+
+    /// What compiled code inlines.
+    pub fn fast_paths(&self) -> FastPaths {
+        let memory = &self.0.memory;
+        let (cards, summary) = memory.cards.biased();
+        FastPaths {
+            base: memory.base,
+            young_start: memory.eden.start as u32,
+            remembered_from: memory.large.start as u32,
+            cards,
+            card_shift: CARD_SHIFT,
+            summary,
+            summary_shift: REGION_SHIFT,
+        }
+    }
+
+    /// The spaces' sizes now. Any thread may ask, at any time.
+    pub fn usage(&self) -> Usage {
+        self.0.memory.usage()
+    }
+
+    /// The most that objects can take: the maximum size less one survivor.
+    pub fn max_capacity(&self) -> usize {
+        self.0.policy.lock().max_capacity() * WORD
+    }
+
+    /// Collection counts and times.
+    pub fn statistics(&self) -> Statistics {
+        *self.0.statistics.lock()
+    }
+
+    /// The clock, in milliseconds, that soft references' timestamps copy. Each collection advances it.
+    pub fn soft_clock(&self) -> i64 {
+        self.0.soft_clock.load(Relaxed)
+    }
+
+    /// Changes the free ratios, in percent, from the next full collection on.
+    pub fn set_free_ratios(&self, min: u32, max: u32) {
+        self.0.policy.lock().set_free_ratios(min, max);
+    }
+
+    /// Attaches the calling thread, waiting for a pause to end.
+    ///
+    /// # Safety
+    /// `local` stays in place, and fit for [`Embedder::scan_thread`], until the mutator is dropped.
+    pub unsafe fn attach(&self, local: NonNull<MutatorLocal>) -> Mutator {
+        // SAFETY: the caller makes the same promise.
+        unsafe { Mutator::attach(self.clone(), local) }
+    }
+
+    /// Makes a domain. It is held, and cannot die, until [`Heap::release_domain`].
+    pub fn new_domain(&self) -> Result<Domain, AllocError> {
+        self.0.domains.lock().create().ok_or(AllocError::TableFull)
+    }
+
+    /// Lets a domain die once nothing keeps it.
+    pub fn release_domain(&self, domain: Domain) {
+        if let Some(record) = self.0.domains.lock().mortal_record(domain) {
+            record.state = DomainState::Mortal;
+        }
+    }
+
+    /// Registers a layout. Never collects.
+    ///
+    /// # Panics
+    /// If the domain is dead, or the layout puts a reference outside its object.
+    pub fn register_shape(&self, domain: Domain, layout: Layout<'_>) -> Result<Shape, AllocError> {
+        let mut domains = self.0.domains.lock();
+        let record = domains.mortal_record(domain);
+        let shape = self.0.memory.shapes.register(domain, layout).ok_or(AllocError::TableFull)?;
+        if let Some(record) = record {
+            record.shapes.push(shape);
+        }
+        Ok(shape)
+    }
+
+    /// Makes a root slot. Never collects.
+    ///
+    /// # Safety
+    /// `value` is valid or null.
+    pub unsafe fn new_slot(&self, kind: SlotKind, value: RawRef) -> Result<Slot, AllocError> {
+        let slot = self.0.slots.allocate(kind).ok_or(AllocError::TableFull)?;
+        if let SlotKind::Owned(domain) = kind
+            && let Some(record) = self.0.domains.lock().mortal_record(domain)
+        {
+            record.slots.push(slot);
+        }
+        // SAFETY: the slot is new, and the caller vouches for the value.
+        unsafe { self.set_slot(slot, value) };
+        Ok(slot)
+    }
+
+    /// Frees a strong or weak slot.
+    ///
+    /// # Safety
+    /// The slot is not used again, and the caller is not in native state.
+    pub unsafe fn free_slot(&self, slot: Slot) {
+        self.0.slots.free(slot);
+    }
+
+    /// Reads a slot (acquire).
+    #[inline]
+    pub fn slot(&self, slot: Slot) -> RawRef {
+        RawRef(self.0.slots.field(slot).atomic().load(Acquire))
+    }
+
+    /// Writes a slot (release).
+    ///
+    /// # Safety
+    /// The slot is allocated, and `value` is valid or null.
+    #[inline]
+    pub unsafe fn set_slot(&self, slot: Slot, value: RawRef) {
+        self.0.slots.field(slot).atomic().store(value.0, Release);
+        self.record_slot(slot, value);
+    }
+
+    /// Writes a slot if it holds `expected`. Returns what it held.
+    ///
+    /// # Safety
+    /// As for [`Heap::set_slot`].
+    pub unsafe fn compare_exchange_slot(&self, slot: Slot, expected: RawRef, value: RawRef) -> RawRef {
+        self.record_slot(slot, value);
+        let (Ok(held) | Err(held)) =
+            self.0.slots.field(slot).atomic().compare_exchange(expected.0, value.0, SeqCst, SeqCst);
+        RawRef(held)
+    }
+
+    #[inline]
+    fn record_slot(&self, slot: Slot, value: RawRef) {
+        if self.0.memory.may_be_young(value) {
+            self.0.slots.dirty(slot);
+        }
+    }
+
+    /// A slot's stable address, for reading only. Slot `n` lies `4 * n` bytes after slot 0.
+    #[inline]
+    pub fn slot_address(&self, slot: Slot) -> *const u32 {
+        self.0.slots.field(slot).address() as *const u32
+    }
+
+    /// How a slot holds its object, or `None` if it is free.
+    pub fn slot_kind(&self, slot: Slot) -> Option<SlotKind> {
+        self.0.slots.kind(slot)
+    }
+
+    /// Whether references wait on the pending list. Any thread may ask, at any time.
+    pub fn has_pending_references(&self) -> bool {
+        !self.slot(Slot::PENDING).is_null()
+    }
+
+    /// Takes the pending list, linked through `discovered`; null if it is empty.
+    ///
+    /// # Safety
+    /// The caller is not in native state.
+    pub unsafe fn take_pending_references(&self) -> RawRef {
+        RawRef(self.0.slots.field(Slot::PENDING).atomic().swap(0, SeqCst))
+    }
+}

@@ -1,0 +1,162 @@
+//! Parallel's sizing: the young generation takes what the time goals ask for and the old one can spare.
+//!
+//! After every collection the budget is divided anew. The old generation gets what it holds plus the next
+//! promotion, so eden shrinks as old fills. When eden is down to its floor, the next collection is full.
+
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
+
+use super::average::Average;
+use super::geometry::{Freedom, GRAIN, Geometry, MIN_YOUNG, round_down};
+use crate::collect::young::Survival;
+use crate::config::Config;
+use crate::space::Memory;
+
+/// The young generation passes its share by the ratios only while scavenges take this much of the time.
+const COST_TO_PASS_RATIO: f64 = 0.04;
+/// Copying an object again is wasted if at least this share of its age group lives on.
+const LONG_LIVED: f64 = 0.8;
+/// The least share of the young generation that is kept free in the old one for the next promotion.
+const MIN_PROMOTION_RATE: f64 = 0.15;
+
+pub struct Adaptive {
+    geometry: Geometry,
+    cost_goal: f64,
+    pause_goal: Option<Duration>,
+    max_threshold: u32,
+    /// The sizes that the goals ask for.
+    young_target: usize,
+    old_target: usize,
+    survivor_target: usize,
+    /// What the old generation held after the last full collection.
+    live: usize,
+    /// The share of the time that scavenges take.
+    young_cost: Average,
+    /// The share of the young generation that a scavenge promotes.
+    promotion_rate: Average,
+    /// What a scavenge would leave in a survivor of any size.
+    survived: Average,
+    /// The survivor's words by age after the last scavenge.
+    ages: [usize; 16],
+    last_scavenge: Instant,
+    last_full: Instant,
+}
+
+impl Adaptive {
+    pub fn new(config: &Config, geometry: Geometry) -> Self {
+        Adaptive {
+            cost_goal: 1.0 / (1.0 + f64::from(config.gc_time_ratio)),
+            pause_goal: config.max_pause,
+            max_threshold: config.max_tenuring_threshold,
+            young_target: geometry.initial_young,
+            old_target: geometry.initial_size - geometry.initial_young,
+            survivor_target: geometry.survivor_of(geometry.initial_young),
+            live: 0,
+            young_cost: Average::default(),
+            promotion_rate: Average::default(),
+            survived: Average::default(),
+            ages: [0; 16],
+            last_scavenge: Instant::now(),
+            last_full: Instant::now(),
+            geometry,
+        }
+    }
+
+    pub fn expected_promotion(&self, young_used: usize) -> usize {
+        (young_used as f64 * self.promotion_rate.padded().min(1.0)) as usize
+    }
+
+    /// Resizes the spaces and returns the next tenuring threshold.
+    pub fn after_scavenge(&mut self, memory: &Memory, survival: &Survival, pause: Duration) -> u32 {
+        self.young_cost.add(pause.as_secs_f64() / self.last_scavenge.elapsed().as_secs_f64());
+        self.last_scavenge = Instant::now();
+        self.promotion_rate.add(survival.promoted as f64 / survival.collected.max(1) as f64);
+        self.aim_young(pause);
+        let threshold = self.aim_survivors(survival);
+        self.divide(memory, 0);
+        threshold
+    }
+
+    fn aim_young(&mut self, pause: Duration) {
+        let Geometry { initial_young, max_young, max_eden, freedom, .. } = self.geometry;
+        let cost = self.young_cost.mean();
+        let target = self.young_target;
+        self.young_target = if self.pause_goal.is_some_and(|goal| pause > goal) {
+            target / 4 * 3
+        } else if cost > self.cost_goal && self.pause_goal.is_none_or(|goal| pause < goal / 2) {
+            let passes_ratio = freedom == Freedom::Whole && cost > COST_TO_PASS_RATIO;
+            (target * 2).min(if passes_ratio { max_eden } else { max_young }).max(target)
+        } else if cost < self.cost_goal / 4.0 {
+            (target / 16 * 15).max(initial_young.min(target))
+        } else {
+            target
+        }
+        .max(MIN_YOUNG);
+    }
+
+    /// Objects stay in the survivors for as long as waiting lets enough of them die.
+    fn aim_survivors(&mut self, survival: &Survival) -> u32 {
+        let lives_on = |age: usize| survival.by_prior_age[age] as f64 > LONG_LIVED * self.ages[age] as f64;
+        let threshold =
+            (1..self.ages.len()).find(|&age| lives_on(age)).map_or(self.max_threshold, |age| age as u32);
+        let threshold = threshold.min(self.max_threshold);
+        self.survived.add(survival.by_prior_age[..threshold as usize].iter().sum::<usize>() as f64);
+        // If even one wait is wasted, a small survivor promotes at once and still shows when that changes.
+        let share = if lives_on(1) { 32 } else { 4 };
+        self.survivor_target = ((self.survived.padded() * 1.2) as usize).min(self.young_target / share);
+        self.ages = survival.ages;
+        threshold
+    }
+
+    /// `allowed` is the old capacity that the free ratios allow, and `wanted` an allocation to make room for.
+    pub fn after_full(
+        &mut self,
+        memory: &Memory,
+        allowed: RangeInclusive<usize>,
+        wanted: usize,
+        pause: Duration,
+    ) {
+        let cost = pause.as_secs_f64() / self.last_full.elapsed().as_secs_f64();
+        (self.last_full, self.last_scavenge) = (Instant::now(), Instant::now());
+        self.live = memory.old.used();
+        self.ages = [0; 16];
+        let headroom = if cost > self.cost_goal { 2 * self.live } else { self.live / 2 };
+        self.old_target = (self.live + headroom).clamp(*allowed.start(), *allowed.end());
+        if wanted == 0 && self.young_cost.mean() < self.cost_goal {
+            self.young_target = self.young_target.min(self.geometry.initial_young.max(self.live));
+        }
+        // Without this, one burst of promotion would make every later collection full.
+        self.promotion_rate.add(self.promotion_rate.mean() / 2.0);
+        self.divide(memory, wanted);
+    }
+
+    fn divide(&mut self, memory: &Memory, wanted: usize) {
+        let Geometry { initial_size, max_size, max_young, max_old, freedom, .. } = self.geometry;
+        // An allocation too big for a small eden goes to the old generation.
+        let old_used = memory.old.used() + if wanted > MIN_YOUNG / 4 { wanted } else { 0 };
+        let rate = self.promotion_rate.padded().clamp(MIN_PROMOTION_RATE, 1.0);
+        let least_old = self.live + (self.young_target as f64 * rate) as usize;
+        let budget = (self.old_target.max(least_old) + self.young_target).max(old_used + MIN_YOUNG);
+        let budget = budget.next_multiple_of(GRAIN).clamp(initial_size, max_size);
+
+        let young = if freedom == Freedom::Whole {
+            let free = budget.saturating_sub(old_used);
+            let floor = (budget.saturating_sub(self.live) / 5).min(free);
+            ((free as f64 / (1.0 + rate)) as usize).max(floor).min(self.young_target)
+        } else {
+            self.young_target.min(max_young)
+        };
+        // What the old generation cannot take is the young one's, and all of that if old is full.
+        let spare = if old_used + GRAIN > max_old { max_size } else { budget.min(initial_size) };
+        let young = round_down(young.max(spare.saturating_sub(max_old))).max(MIN_YOUNG);
+
+        let survivor = if memory.eden.used() > 0 { 0 } else { self.survivor_target.min(young / 4) };
+        let survivor = round_down(survivor).max(GRAIN);
+        let occupied = memory.survivor().used().next_multiple_of(GRAIN).max(GRAIN);
+        memory.survivor().set_capacity(occupied);
+        memory.empty_survivor().set_capacity(survivor);
+        memory.eden.set_capacity(young.saturating_sub(occupied + survivor).max(GRAIN));
+        let young = memory.eden.capacity() + occupied + memory.empty_survivor().capacity();
+        memory.old.set_capacity(budget.saturating_sub(young).max(memory.old.used()));
+    }
+}

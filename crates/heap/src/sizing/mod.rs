@@ -1,0 +1,183 @@
+//! Decides how big each space is, when objects are promoted and when a collection is full.
+//!
+//! Sizes are in words. The policy sets capacities only inside a pause.
+
+mod adaptive;
+mod average;
+pub mod geometry;
+mod release;
+
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use self::adaptive::Adaptive;
+use self::average::Average;
+use self::geometry::{Freedom, GRAIN, Geometry, round_down};
+use crate::collect::young::Survival;
+use crate::config::{Collector, Config};
+use crate::object::WORD;
+use crate::space::Memory;
+
+/// Full collections in a row that must pass the overhead limit before an allocation fails.
+const OVERHEAD_STRIKES: u32 = 5;
+/// The percentage of the excess that successive shrinks release.
+const SHRINK_STEPS: [usize; 4] = [0, 10, 40, 100];
+
+pub struct Policy {
+    config: Config,
+    geometry: Geometry,
+    adaptive: Option<Adaptive>,
+    pub tenuring_threshold: u32,
+    promoted: Average,
+    free_ratios: (usize, usize),
+    shrink_step: usize,
+    /// A scavenge had to grow the old generation, so the next collection is full.
+    grew_to_promote: bool,
+    /// When the last full collection ended, and the pauses since.
+    last_full: Instant,
+    paused_since_full: Duration,
+    overhead_strikes: u32,
+    /// What was in use after the last collection.
+    used_after: usize,
+}
+
+impl Policy {
+    pub fn new(config: &Config, geometry: Geometry, memory: &Memory) -> Self {
+        let mut policy = Policy {
+            adaptive: (geometry.freedom != Freedom::Fixed).then(|| Adaptive::new(config, geometry.clone())),
+            tenuring_threshold: config.max_tenuring_threshold,
+            promoted: Average::default(),
+            free_ratios: (0, 100),
+            shrink_step: 0,
+            grew_to_promote: false,
+            last_full: Instant::now(),
+            paused_since_full: Duration::ZERO,
+            overhead_strikes: 0,
+            used_after: 0,
+            config: config.clone(),
+            geometry,
+        };
+        policy.set_free_ratios(config.min_free_ratio.unwrap_or(0), config.max_free_ratio.unwrap_or(100));
+        policy.set_young(memory, policy.geometry.initial_young);
+        memory.old.set_capacity(policy.geometry.initial_size - policy.geometry.initial_young);
+        policy
+    }
+
+    pub fn set_free_ratios(&mut self, min: u32, max: u32) {
+        self.free_ratios = (min.min(99) as usize, max.clamp(min.min(99), 100) as usize);
+    }
+
+    pub fn max_capacity(&self) -> usize {
+        self.geometry.max_size - if self.adaptive.is_some() { GRAIN } else { self.geometry.max_survivor }
+    }
+
+    /// The most that the old generation can hold beside the young one as it is now.
+    pub fn old_limit(&self, memory: &Memory) -> usize {
+        let young =
+            memory.eden.capacity() + memory.survivor().capacity() + memory.empty_survivor().capacity();
+        self.geometry.max_size.saturating_sub(young).min(self.geometry.max_old)
+    }
+
+    /// Whether a scavenge is likely to find room for what it promotes.
+    pub fn can_scavenge(&self, memory: &Memory) -> bool {
+        let young = memory.eden.used() + memory.survivor().used();
+        let (limit, expected) = match &self.adaptive {
+            Some(adaptive) => (memory.old.capacity(), adaptive.expected_promotion(young)),
+            None => (self.old_limit(memory), young.min(self.promoted.padded() as usize)),
+        };
+        !memory.overflowed.load(Relaxed) && !self.grew_to_promote && memory.old.used() + expected <= limit
+    }
+
+    /// How long, in milliseconds, an unread soft referent stays.
+    pub fn soft_lifetime(&self) -> i64 {
+        let free_mb = (self.max_capacity().saturating_sub(self.used_after) * WORD) >> 20;
+        i64::try_from((free_mb as u64).saturating_mul(self.config.soft_ref_ms_per_mb)).unwrap_or(i64::MAX)
+    }
+
+    /// Whether one more slow and fruitless full collection would fail an allocation.
+    pub fn is_near_overhead_limit(&self) -> bool {
+        self.overhead_strikes + 1 >= OVERHEAD_STRIKES
+    }
+
+    /// Whether the overhead limit was reached; if so, the count starts again.
+    pub fn take_overhead_failure(&mut self) -> bool {
+        let reached = self.overhead_strikes >= OVERHEAD_STRIKES;
+        if reached {
+            self.overhead_strikes = 0;
+        }
+        reached
+    }
+
+    pub fn after_scavenge(&mut self, memory: &Memory, survival: &Survival, pause: Duration) {
+        self.paused_since_full += pause;
+        self.promoted.add(survival.promoted as f64);
+        self.used_after = memory.survivor().used() + memory.old.used();
+        if let Some(adaptive) = &mut self.adaptive {
+            self.tenuring_threshold = adaptive.after_scavenge(memory, survival, pause);
+            return;
+        }
+        if memory.old.used() > memory.old.capacity() {
+            self.grew_to_promote = true;
+            self.cover_old(memory);
+        }
+        let target = memory.survivor().capacity() * self.config.target_survivor_ratio as usize / 100;
+        self.tenuring_threshold = survival.first_age_over(target).min(self.config.max_tenuring_threshold);
+    }
+
+    /// Grows the old generation's capacity to what it holds.
+    pub fn cover_old(&self, memory: &Memory) {
+        memory.old.set_capacity(memory.old.capacity().max(memory.old.used().next_multiple_of(GRAIN)));
+    }
+
+    /// `wanted` is the size of the allocation that the collection ran for, if it ran for one.
+    pub fn after_full(&mut self, memory: &Memory, wanted: Option<usize>, pause: Duration) {
+        self.grew_to_promote = false;
+        self.used_after = memory.eden.used() + memory.old.used();
+        // Without this, one burst of promotion would make every later collection full.
+        self.promoted.add(self.promoted.mean() / 2.0);
+        let cost = (self.paused_since_full + pause).as_secs_f64() / self.last_full.elapsed().as_secs_f64();
+        (self.last_full, self.paused_since_full) = (Instant::now(), Duration::ZERO);
+        if wanted.is_some() {
+            self.count_overhead(cost);
+        }
+
+        let wanted = wanted.unwrap_or(0);
+        let with_free =
+            |percent: usize| (memory.old.used() * 100).checked_div(100 - percent).unwrap_or(usize::MAX);
+        let (least, most) = (with_free(self.free_ratios.0), with_free(self.free_ratios.1));
+        if let Some(adaptive) = &mut self.adaptive {
+            adaptive.after_full(memory, least..=most, wanted, pause);
+            return;
+        }
+        self.resize_old(memory, least, most);
+        let Geometry { initial_young, max_young, new_ratio, max_old, .. } = self.geometry;
+        let old_is_full = memory.overflowed.load(Relaxed) || memory.old.used() + wanted > max_old;
+        let young = if old_is_full { max_young } else { round_down(memory.old.capacity() / new_ratio) };
+        self.set_young(memory, young.clamp(initial_young, max_young));
+    }
+
+    fn count_overhead(&mut self, cost: f64) {
+        let free = self.max_capacity().saturating_sub(self.used_after);
+        let over = self.config.collector == Collector::Parallel
+            && self.config.overhead_limit
+            && cost * 100.0 > f64::from(self.config.gc_time_limit)
+            && free * 100 < self.max_capacity() * self.config.gc_heap_free_limit as usize;
+        self.overhead_strikes = if over { self.overhead_strikes + 1 } else { 0 };
+    }
+
+    fn resize_old(&mut self, memory: &Memory, least: usize, most: usize) {
+        let initial = self.geometry.initial_size - self.geometry.initial_young;
+        let capacity = memory.old.capacity();
+        let excess = capacity.saturating_sub(most.max(initial));
+        let shrink = round_down(excess * SHRINK_STEPS[self.shrink_step] / 100);
+        self.shrink_step = if excess == 0 { 0 } else { (self.shrink_step + 1).min(SHRINK_STEPS.len() - 1) };
+        memory.old.set_capacity((capacity - shrink).max(least.next_multiple_of(GRAIN)));
+    }
+
+    fn set_young(&self, memory: &Memory, young: usize) {
+        let survivor = self.geometry.survivor_of(young);
+        memory.eden.set_capacity(young - 2 * survivor);
+        memory.survivor().set_capacity(survivor);
+        memory.empty_survivor().set_capacity(survivor);
+    }
+}

@@ -1,0 +1,114 @@
+//! One bit for each word of the heap.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use crate::sys::table::Table;
+
+/// The words that one element of a bitmap covers.
+pub const BLOCK: usize = 64;
+
+pub struct Bitmap {
+    pub blocks: Table<AtomicU64>,
+}
+
+/// The bits below a position's, within its block.
+#[inline(always)]
+pub fn bits_below(position: usize) -> u64 {
+    (1 << (position % BLOCK)) - 1
+}
+
+/// Sets bits and returns the block as it was. A `SHARED` block may be written by other threads at once.
+#[inline(always)]
+pub fn set_bits<const SHARED: bool>(block: &AtomicU64, bits: u64) -> u64 {
+    if SHARED {
+        return block.fetch_or(bits, Relaxed);
+    }
+    let before = block.load(Relaxed);
+    block.store(before | bits, Relaxed);
+    before
+}
+
+impl Bitmap {
+    pub fn new(words: usize) -> Option<Bitmap> {
+        Some(Bitmap { blocks: Table::new(words / BLOCK + 2)? })
+    }
+
+    #[inline(always)]
+    pub fn block(&self, index: usize) -> u64 {
+        self.blocks[index].load(Relaxed)
+    }
+
+    #[inline(always)]
+    pub fn get(&self, position: usize) -> bool {
+        self.block(position / BLOCK) >> (position % BLOCK) & 1 != 0
+    }
+
+    #[inline(always)]
+    pub fn set<const SHARED: bool>(&self, position: usize) {
+        set_bits::<SHARED>(&self.blocks[position / BLOCK], 1 << (position % BLOCK));
+    }
+
+    pub fn unset(&self, position: usize) {
+        self.blocks[position / BLOCK].fetch_and(!(1 << (position % BLOCK)), Relaxed);
+    }
+
+    /// Clears from `positions.start` to the end of the block that holds the last position.
+    pub fn clear(&self, positions: Range<usize>) {
+        if !positions.is_empty() {
+            self.blocks[positions.start / BLOCK].fetch_and(bits_below(positions.start), Relaxed);
+            self.blocks.clear(positions.start / BLOCK + 1..positions.end.div_ceil(BLOCK));
+        }
+    }
+
+    /// The first set bit in a range, or else its end.
+    #[inline(always)]
+    pub fn next_one(&self, positions: Range<usize>) -> usize {
+        self.next(positions, 0)
+    }
+
+    /// The first clear bit in a range, or else its end.
+    #[inline(always)]
+    pub fn next_zero(&self, positions: Range<usize>) -> usize {
+        self.next(positions, u64::MAX)
+    }
+
+    #[inline(always)]
+    fn next(&self, positions: Range<usize>, invert: u64) -> usize {
+        let mut index = positions.start / BLOCK;
+        let mut bits = (self.block(index) ^ invert) & !bits_below(positions.start);
+        while bits == 0 {
+            index += 1;
+            if index * BLOCK >= positions.end {
+                return positions.end;
+            }
+            bits = self.block(index) ^ invert;
+        }
+        (index * BLOCK + bits.trailing_zeros() as usize).min(positions.end)
+    }
+
+    /// The last set bit in a range.
+    #[inline(always)]
+    pub fn last_one(&self, positions: Range<usize>) -> Option<usize> {
+        let mut index = positions.end / BLOCK;
+        let mut bits = self.block(index) & bits_below(positions.end);
+        while bits == 0 {
+            if index * BLOCK <= positions.start {
+                return None;
+            }
+            index -= 1;
+            bits = self.block(index);
+        }
+        Some(index * BLOCK + bits.ilog2() as usize).filter(|&found| found >= positions.start)
+    }
+
+    /// The set bits in a range, in order.
+    #[inline(always)]
+    pub fn ones(&self, mut positions: Range<usize>) -> impl Iterator<Item = usize> {
+        std::iter::from_fn(move || {
+            let found = self.next_one(positions.clone());
+            positions.start = found + 1;
+            (found < positions.end).then_some(found)
+        })
+    }
+}

@@ -1,0 +1,34 @@
+//! Processor-specific speed-ups. Each has a portable fallback.
+
+/// Starts loading the cache line at `address`, which need not be mapped.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and SSE is part of x86-64.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
+/// Runs `work` compiled for the processor's bit-counting and vector instructions, where it has them.
+/// Only what is inlined into `work` gains, so mark the closure `#[inline(always)]`.
+#[inline(always)]
+pub fn accelerated<R>(work: impl FnOnce() -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        use std::arch::is_x86_feature_detected as has;
+
+        #[target_feature(enable = "popcnt,bmi1,bmi2,avx2")]
+        fn with_features<R>(work: impl FnOnce() -> R) -> R {
+            work()
+        }
+
+        if has!("avx2") && has!("bmi1") && has!("bmi2") && has!("popcnt") {
+            // SAFETY: the processor has every feature that the function enables.
+            return unsafe { with_features(work) };
+        }
+    }
+    work()
+}

@@ -1,0 +1,5 @@
+//! What depends on the operating system and the processor.
+
+pub mod cpu;
+pub mod mapping;
+pub mod table;

@@ -1,0 +1,8 @@
+//! Drives the embedder interface as a runtime would.
+
+mod generations;
+mod model;
+mod references;
+mod runtime;
+mod sizing;
+mod threads;
