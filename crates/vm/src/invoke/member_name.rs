@@ -45,7 +45,12 @@ pub fn field(member: Obj<'_>) -> Option<Meta<Field>> {
     is_field.then(|| unsafe { Meta::from_bits(jdk::MEMBER_TARGET.get(member) as u32) })?
 }
 
-pub fn reference_kind(member: Obj<'_>) -> u8 {
+/// Whether the member is called by its receiver's class.
+pub fn dispatches(member: Obj<'_>) -> bool {
+    matches!(reference_kind(member), kind::INVOKE_VIRTUAL | kind::INVOKE_INTERFACE)
+}
+
+fn reference_kind(member: Obj<'_>) -> u8 {
     (jdk::MEMBER_FLAGS.get(member) >> KIND_SHIFT) as u8 & 0xf
 }
 

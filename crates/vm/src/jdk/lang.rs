@@ -103,6 +103,21 @@ known! {
         }
         methods { THROWABLE_PRINT_STACK_TRACE = "printStackTrace" "()V" }
     }
+    pub STACK_TRACE_ELEMENT = "java/lang/StackTraceElement" {
+        fields {
+            ELEMENT_CLASS: Object = "declaringClassObject",
+            ELEMENT_LOADER_NAME: Object = "classLoaderName",
+            ELEMENT_MODULE_NAME: Object = "moduleName",
+            ELEMENT_MODULE_VERSION: Object = "moduleVersion",
+            ELEMENT_CLASS_NAME: Object = "declaringClass",
+            ELEMENT_METHOD_NAME: Object = "methodName",
+            ELEMENT_FILE_NAME: Object = "fileName",
+            ELEMENT_LINE: i32 = "lineNumber",
+        }
+    }
+    pub STACK_FRAME_INFO = "java/lang/StackFrameInfo" {
+        fields { FRAME_INFO_MEMBER: Object = "memberName", FRAME_INFO_BCI: i32 = "bci" }
+    }
     pub ERROR = "java/lang/Error" {}
     pub LINKAGE_ERROR = "java/lang/LinkageError" {}
     pub VIRTUAL_MACHINE_ERROR = "java/lang/VirtualMachineError" {}

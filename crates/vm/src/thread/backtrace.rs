@@ -13,7 +13,9 @@ use crate::metaspace::Meta;
 use crate::object::{Handle, Obj, new_array, new_array_of};
 use crate::{JResult, JavaThread, jdk, stack, vm};
 
-const NATIVE: i32 = -1;
+const NATIVE: i32 = 1 << 16;
+/// Set in the first frame's index if a hidden frame lay above it.
+const UNDER_HIDDEN: i32 = 1 << 17;
 /// Frames that an error made in advance has room for.
 const SPARE_DEPTH: usize = 32;
 
@@ -33,6 +35,7 @@ impl Capture {
     pub fn of(thread: &JavaThread, throwable: Option<Meta<Class>>, limit: usize) -> Self {
         let show_hidden = vm().launch.flags.show_hidden_frames;
         let mut capture = Self::default();
+        let mut marks = 0;
         let mut skippable: &[&str] = &["fillInStackTrace", "<init>"];
         stack::walk(thread, |frame| {
             let method = frame.method;
@@ -43,12 +46,14 @@ impl Capture {
                 skippable = later;
             }
             if show_hidden || !method.has(MethodTraits::HIDDEN) {
-                capture.words.extend([method.bits() as i32, frame.bci.map_or(NATIVE, i32::from)]);
+                capture.words.extend([method.bits() as i32, frame.bci.map_or(NATIVE, i32::from) | std::mem::take(&mut marks)]);
                 if method.class.domain != Domain::IMMORTAL
                     && capture.unloadable.iter().all(|kept| kept.domain != method.class.domain)
                 {
                     capture.unloadable.push(method.class);
                 }
+            } else if capture.words.is_empty() {
+                marks = UNDER_HIDDEN;
             }
             if capture.depth() < limit { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
@@ -79,7 +84,7 @@ impl Capture {
 
 fn position(&[method, bci]: &[i32; 2]) -> Position {
     // SAFETY: written from a running method, which the backtrace or the capture's user keeps loaded.
-    (unsafe { Meta::from_bits_unchecked(method as u32) }, u16::try_from(bci).ok())
+    (unsafe { Meta::from_bits_unchecked(method as u32) }, u16::try_from(bci & !UNDER_HIDDEN).ok())
 }
 
 fn new_holder(thread: &mut JavaThread, frames: Handle, mirrors: usize) -> JResult<Handle> {
@@ -124,12 +129,21 @@ pub(super) fn record_in_spare(thread: &JavaThread, throwable: Obj<'_>) {
 
 /// The frames of a throwable, whose methods stay loaded for as long as it lives.
 pub fn positions(throwable: Obj<'_>) -> Vec<Position> {
-    let Some(mut frames) = jdk::THROWABLE_BACKTRACE.get(throwable) else { return Vec::new() };
+    recorded(throwable).iter().map(position).collect()
+}
+
+/// Where a throwable was made, unless that was in a hidden frame.
+pub fn origin(throwable: Obj<'_>) -> Option<Position> {
+    recorded(throwable).first().filter(|[_, bci]| bci & UNDER_HIDDEN == 0).map(position)
+}
+
+fn recorded(throwable: Obj<'_>) -> &[[i32; 2]] {
+    let Some(mut frames) = jdk::THROWABLE_BACKTRACE.get(throwable) else { return &[] };
     if frames.class().component.is_some_and(|component| !component.is_primitive()) {
         frames = frames.element(0).expect("the frames come first");
     }
     let depth = jdk::THROWABLE_DEPTH.get(throwable) as usize;
-    frames.elements::<i32>().as_chunks().0.iter().take(depth).map(position).collect()
+    frames.elements::<i32>().as_chunks().0.get(..depth).unwrap_or_default()
 }
 
 /// The source line of a position, as `StackTraceElement` has it.

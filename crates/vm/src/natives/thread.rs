@@ -1,0 +1,120 @@
+//! `java.lang.Thread`.
+
+use std::ffi::CString;
+use std::sync::atomic::Ordering;
+
+use super::object::milliseconds;
+use super::throwable::new_stack_trace;
+use super::{Native, nothing};
+use crate::class::array_of;
+use crate::object::{Handle, new_object_array};
+use crate::thread::backtrace::Capture;
+use crate::thread::{java_threads, start};
+use crate::{JResult, JavaThread, jdk, native, sync, throw};
+
+const THREAD: &str = "java/lang/Thread";
+
+pub(super) const NATIVES: &[Native] = &[
+    native!(THREAD, "registerNatives", "()V", nothing),
+    native!(THREAD, "currentThread", "()Ljava/lang/Thread;", current),
+    native!(THREAD, "start0", "()V", start),
+    native!(THREAD, "yield", "()V", give_way),
+    native!(THREAD, "sleep", "(J)V", sleep),
+    native!(THREAD, "holdsLock", "(Ljava/lang/Object;)Z", holds_lock),
+    native!(THREAD, "interrupt0", "()V", interrupt),
+    native!(THREAD, "stop0", "(Ljava/lang/Object;)V", stop),
+    native!(THREAD, "suspend0", "()V", suspend),
+    native!(THREAD, "resume0", "()V", resume),
+    native!(THREAD, "getThreads", "()[Ljava/lang/Thread;", all_threads),
+    native!(THREAD, "dumpThreads", "([Ljava/lang/Thread;)[[Ljava/lang/StackTraceElement;", stack_traces),
+    native!(THREAD, "setNativeName", "(Ljava/lang/String;)V", set_native_name),
+    // Linux lets only root change a thread's priority, and has no interrupt event.
+    native!(THREAD, "setPriority0", "(I)V", nothing),
+    native!(THREAD, "clearInterruptEvent", "()V", nothing),
+];
+
+fn current(thread: &mut JavaThread) -> JResult<Option<Handle>> {
+    Ok(thread.root(thread.object()))
+}
+
+fn give_way(thread: &mut JavaThread) -> JResult<()> {
+    thread.blocking(std::thread::yield_now);
+    Ok(())
+}
+
+fn sleep(thread: &mut JavaThread, time: i64) -> JResult<()> {
+    let duration = milliseconds(thread, time)?;
+    sync::sleep(thread, duration)
+}
+
+fn holds_lock(thread: &mut JavaThread, object: Handle) -> JResult<bool> {
+    Ok(sync::holds_lock(thread, object.get(thread)))
+}
+
+fn interrupt(thread: &mut JavaThread, target: Handle) -> JResult<()> {
+    sync::interrupt(target.get(thread));
+    Ok(())
+}
+
+/// Stops the world and runs `action` on the thread of `target`, and on the caller. `None` if it is not running.
+fn with_stopped<R>(thread: &mut JavaThread, target: Handle, action: impl FnOnce(&JavaThread, &JavaThread) -> R) -> Option<R> {
+    let id = thread.id();
+    thread.mutator().stop_the_world(|pause| {
+        let caller = JavaThread::stopped(pause).find(|other| other.id() == id).expect("it is attached");
+        JavaThread::stopped(pause).find(|other| other.object() == Some(target.get(caller))).map(|other| action(other, caller))
+    })
+}
+
+fn stop(thread: &mut JavaThread, target: Handle, throwable: Handle) -> JResult<()> {
+    with_stopped(thread, target, |other, caller| {
+        other.async_exception.store(throwable.get(caller).bits(), Ordering::Relaxed);
+        other.local.request_poll();
+        sync::interrupt(target.get(caller));
+    });
+    thread.check_async()
+}
+
+fn suspend(thread: &mut JavaThread) -> JResult<()> {
+    throw!(thread, UnsupportedOperationException, "Thread.suspend is not supported")
+}
+
+fn resume(thread: &mut JavaThread) -> JResult<()> {
+    throw!(thread, UnsupportedOperationException, "Thread.resume is not supported")
+}
+
+fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
+    let class = jdk::THREAD.load(thread)?;
+    let threads = java_threads(thread);
+    new_object_array(thread, class, threads, |_, object| Ok(object))
+}
+
+fn stack_traces(thread: &mut JavaThread, targets: Handle) -> JResult<Handle> {
+    let id = thread.id();
+    let captures: Vec<Option<Capture>> = thread.mutator().stop_the_world(|pause| {
+        let caller = JavaThread::stopped(pause).find(|other| other.id() == id).expect("it is attached");
+        let running: rustc_hash::FxHashMap<u32, &JavaThread> =
+            JavaThread::stopped(pause).filter_map(|other| Some((other.object()?.bits(), other))).collect();
+        let targets = targets.get(caller);
+        let capture = |index| {
+            let capture = Capture::of(running.get(&targets.element(index)?.bits())?, None, usize::MAX);
+            capture.keep_loaded(caller);
+            Some(capture)
+        };
+        (0..targets.length()).map(capture).collect()
+    });
+    let element = jdk::STACK_TRACE_ELEMENT.initialized(thread)?;
+    let trace = array_of(thread, element)?;
+    new_object_array(thread, trace, &captures, |thread, capture| {
+        capture.as_ref().map(|capture| new_stack_trace(thread, capture.positions())).transpose()
+    })
+}
+
+fn set_native_name(thread: &mut JavaThread, target: Handle, name: Handle) -> JResult<()> {
+    if thread.object() == Some(target.get(thread))
+        && let Ok(name) = CString::new(name.get(thread).string_text())
+    {
+        // SAFETY: the kernel reads at most 16 bytes of the string.
+        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+    }
+    Ok(())
+}
