@@ -123,6 +123,8 @@ declare_flags! {
         Inline inline: bool = true;
         /// Remove allocations that do not escape from compiled code.
         DoEscapeAnalysis do_escape_analysis: bool = true;
+        /// Link lambdas and string concatenations in the VM, which is quicker than the class library.
+        LinkCallSitesInVM link_call_sites_in_vm: bool = true;
         /// Verify the classes of every loader but the boot loader (`-Xverify`).
         BytecodeVerificationRemote bytecode_verification_remote: bool = true;
         /// Verify the boot loader's classes too (`-Xverify:all`).

@@ -66,6 +66,9 @@ bitflags::bitflags! {
         const UNTRUSTED = 64;
         /// `java.lang.ref.Reference` or a subclass.
         const REFERENCE = 128;
+        /// Written by the VM for a call site, which has made the access checks for it.
+        const SPUN = 256;
+        const SKIPS_ACCESS_CHECKS = Self::MAGIC_ACCESSOR.bits() | Self::SPUN.bits();
     }
 }
 

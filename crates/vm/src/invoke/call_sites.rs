@@ -45,6 +45,9 @@ pub fn resolve_call_site(
     }
     let class = method.class;
     let target = remembering_failure(thread, &class, FailureSite::CallSite(method, bci), |thread| {
+        if let Some(target) = super::spin::link(thread, class, index)? {
+            return Ok(target);
+        }
         let arguments = bootstrap_arguments(thread, class, index, class.pool().dynamic(index))?;
         call_linker(thread, class, &jdk::LINK_CALL_SITE, arguments)
     })?;

@@ -26,6 +26,38 @@ known! {
     pub CALL_SITE = "java/lang/invoke/CallSite" {
         fields { CALL_SITE_TARGET: Object = "target" }
     }
+    pub LAMBDA_FACTORY = "java/lang/invoke/LambdaMetafactory" {
+        methods {
+            METAFACTORY = "metafactory"
+                "(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;Ljava/lang/invoke/MethodType;\
+                 Ljava/lang/invoke/MethodType;Ljava/lang/invoke/MethodHandle;Ljava/lang/invoke/MethodType;)\
+                 Ljava/lang/invoke/CallSite;",
+            ALT_METAFACTORY = "altMetafactory"
+                "(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;Ljava/lang/invoke/MethodType;\
+                 [Ljava/lang/Object;)Ljava/lang/invoke/CallSite;",
+        }
+    }
+    pub SERIALIZED_LAMBDA = "java/lang/invoke/SerializedLambda" {
+        methods {
+            SERIALIZED_LAMBDA_NEW = "<init>"
+                "(Ljava/lang/Class;Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;ILjava/lang/String;\
+                 Ljava/lang/String;Ljava/lang/String;Ljava/lang/String;[Ljava/lang/Object;)V",
+        }
+    }
+    pub CONCAT_FACTORY = "java/lang/invoke/StringConcatFactory" {
+        methods {
+            CONCAT_WITH_CONSTANTS = "makeConcatWithConstants"
+                "(Ljava/lang/invoke/MethodHandles$Lookup;Ljava/lang/String;Ljava/lang/invoke/MethodType;\
+                 Ljava/lang/String;[Ljava/lang/Object;)Ljava/lang/invoke/CallSite;",
+        }
+    }
+    pub CONCAT_HELPER = "java/lang/StringConcatHelper" {
+        methods {
+            CONCAT_STRING_OF = "stringOf" "(Ljava/lang/Object;)Ljava/lang/String;",
+            CONCAT_NEW_ARRAY = "newArray" "(J)[B",
+            CONCAT_NEW_STRING = "newString" "([BJ)Ljava/lang/String;",
+        }
+    }
     pub HANDLE_NATIVES = "java/lang/invoke/MethodHandleNatives" {
         methods {
             FIND_METHOD_TYPE = "findMethodHandleType" "(Ljava/lang/Class;[Ljava/lang/Class;)Ljava/lang/invoke/MethodType;",

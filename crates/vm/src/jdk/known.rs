@@ -144,6 +144,15 @@ impl KnownMethod {
         Self { class, name, descriptor, method: AtomicMeta::none() }
     }
 
+    /// Its class's name, its own, and its descriptor.
+    pub fn names(&self) -> [&'static str; 3] {
+        [self.class.name, self.name, self.descriptor]
+    }
+
+    pub fn is_named(&self, class: &[u8], name: &[u8], descriptor: &[u8]) -> bool {
+        self.names().map(str::as_bytes) == [class, name, descriptor]
+    }
+
     /// Initialises the class too.
     pub fn resolve(&self, thread: &mut JavaThread) -> JResult<Meta<Method>> {
         let class = self.class.initialized(thread)?;

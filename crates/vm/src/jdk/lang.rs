@@ -23,6 +23,10 @@ known! {
     }
     pub STRING = "java/lang/String" {
         fields { STRING_VALUE: Object = "value", STRING_CODER: u8 = "coder", STRING_COMPACT: bool = "COMPACT_STRINGS" }
+        methods {
+            STRING_OF_FLOAT = "valueOf" "(F)Ljava/lang/String;",
+            STRING_OF_DOUBLE = "valueOf" "(D)Ljava/lang/String;",
+        }
     }
     pub CLASS_LOADER = "java/lang/ClassLoader" {
         fields {

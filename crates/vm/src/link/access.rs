@@ -82,7 +82,7 @@ impl Class {
     /// Throws `IllegalAccessError` unless this class may name `target`.
     pub fn check_access_to(&self, thread: &mut JavaThread, target: &Class) -> JResult<()> {
         match Accessor::of(self).may_name(target) {
-            Err(denial) if !self.has(ClassTraits::MAGIC_ACCESSOR) => {
+            Err(denial) if !self.has(ClassTraits::SKIPS_ACCESS_CHECKS) => {
                 let target = target.innermost();
                 let message =
                     denial.explain(thread, &self.to_string(), self.module, &target).unwrap_or_else(|| {
@@ -106,7 +106,7 @@ pub fn may_use_member(
     holder: Meta<Class>,
     flags: AccessFlags,
 ) -> JResult<bool> {
-    if flags.is_public() || accessor == holder || accessor.has(ClassTraits::MAGIC_ACCESSOR) {
+    if flags.is_public() || accessor == holder || accessor.has(ClassTraits::SKIPS_ACCESS_CHECKS) {
         return Ok(true);
     } else if flags.is_private() {
         return are_nestmates(thread, accessor, holder);

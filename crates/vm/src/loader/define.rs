@@ -29,6 +29,8 @@ pub struct Definition<'a> {
     pub source: Option<&'a str>,
     /// Whether the boot loader found it by name, rather than being told to define it.
     pub is_searched: bool,
+    /// Whether the VM wrote it.
+    pub is_spun: bool,
     pub hidden: Option<Hidden>,
 }
 
@@ -58,11 +60,13 @@ pub fn define_class(
     let loader = Loader::get(LoaderId::register(thread, definition.loader)?);
     let flags = &vm().launch.flags;
     let is_verified = match loader.id {
+        _ if definition.is_spun => false,
         LoaderId::BOOT => flags.bytecode_verification_local,
         _ => flags.bytecode_verification_remote,
     };
-    let is_library =
-        definition.is_from_image() || (loader.id == LoaderId::BOOT && definition.hidden.is_some());
+    let is_library = definition.is_from_image()
+        || definition.is_spun
+        || (loader.id == LoaderId::BOOT && definition.hidden.is_some());
     let file = ClassFile::parse(bytes, is_library && !is_verified)
         .map_err(|error| throw_parse_error(thread, &error, definition))?;
     check_identity(thread, &file, &loader, definition)?;
@@ -77,6 +81,7 @@ pub fn define_class(
         is_accessor || (loader.id == LoaderId::BOOT && name == jdk::MAGIC_ACCESSOR.name().as_bytes()),
     );
     traits.set(ClassTraits::UNTRUSTED, is_verified && !is_accessor);
+    traits.set(ClassTraits::SPUN, definition.is_spun);
     traits.set(ClassTraits::HIDDEN, definition.hidden.is_some());
 
     let module = modules().read().of_package(loader.id, package_of(name));

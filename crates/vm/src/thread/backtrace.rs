@@ -46,7 +46,10 @@ impl Capture {
                 skippable = later;
             }
             if show_hidden || !method.has(MethodTraits::HIDDEN) {
-                capture.words.extend([method.bits() as i32, frame.bci.map_or(NATIVE, i32::from) | std::mem::take(&mut marks)]);
+                capture.words.extend([
+                    method.bits() as i32,
+                    frame.bci.map_or(NATIVE, i32::from) | std::mem::take(&mut marks),
+                ]);
                 if method.class.domain != Domain::IMMORTAL
                     && capture.unloadable.iter().all(|kept| kept.domain != method.class.domain)
                 {
