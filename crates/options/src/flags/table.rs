@@ -145,6 +145,14 @@ declare_flags! {
         PrintGCDetails print_gc_details: bool = false;
         /// Print each method as it is compiled.
         PrintCompilation print_compilation: bool = false;
+        /// Print each method's optimised SSA form.
+        PrintIdeal print_ideal: bool = false;
+        /// Name compiled methods for `perf` in `/tmp/perf-<pid>.map`.
+        DumpPerfMapAtExit dump_perf_map_at_exit: bool = false;
+        /// Check the compiler's intermediate forms, and abort if one is wrong.
+        VerifyCompiler verify_compiler: bool = false;
+        /// Deoptimise at some of the safepoints of compiled code, for no reason.
+        DeoptimizeALot deoptimize_a_lot: bool = false;
         /// Print every flag's value at start.
         PrintFlagsFinal print_flags_final: bool = false;
         /// Print the flags that differ from their defaults at start.

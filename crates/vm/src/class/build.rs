@@ -114,9 +114,9 @@ pub(crate) fn build(thread: &mut JavaThread, plan: &Blueprint<'_>) -> JResult<Me
     }
     for &(index, _) in &overrides.replaced {
         let method = plan.superclass.expect("it overrides").vtable[usize::from(index)];
-        if !method.overridden.swap(true, Ordering::SeqCst)
-            && let Some(compiler) = vm().compiler()
-        {
+        // Even if it was overridden before: the thread that did so may not have discarded the code yet.
+        method.overridden.store(true, Ordering::SeqCst);
+        if let Some(compiler) = vm().compiler() {
             compiler.method_overridden(thread, method);
         }
     }

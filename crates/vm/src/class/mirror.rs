@@ -43,6 +43,9 @@ impl MirrorFields {
 }
 
 impl Class {
+    /// Where compiled code finds [`Class::mirror_slot`].
+    pub const MIRROR_OFFSET: usize = std::mem::offset_of!(Self, mirror);
+
     /// The root that holds the mirror for as long as the class is loaded.
     #[inline]
     pub fn mirror_slot(&self) -> Slot {

@@ -1,0 +1,147 @@
+//! Lowers loads, stores, the write barrier and allocation.
+
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
+use tenure_heap::raw::{MutatorLocal, RawRef, header};
+
+use super::lower::{Exit, Lowering, TRUSTED, clif_type};
+use super::sites::SiteKind;
+use crate::ir::{Access, AtomicOp, Mem, Op, Reason, Ty, Value};
+
+/// Nothing is ever mapped below this address, so an access through null faults.
+pub const NULL_PAGE: i32 = 4096;
+
+impl Lowering<'_> {
+    /// Whether `node` faults, before it has any effect, if `object` is null.
+    pub fn faults_on_null(&self, node: Value, object: Value) -> bool {
+        let node = &self.graph[node];
+        let near = match node.op {
+            Op::Load(access) | Op::Store(access) => {
+                access.scale.is_none() && (0..NULL_PAGE - 8).contains(&access.offset)
+            }
+            op => op == Op::ShapeOf,
+        };
+        near && node.args[0] == object && node.state.is_none()
+    }
+
+    /// The flags of the access that is about to be emitted.
+    fn access_flags(&mut self) -> MemFlagsData {
+        match self.implicit_check.take() {
+            Some(check) => {
+                let reason =
+                    if let Op::NullCheck(reason) = self.graph[check].op { reason } else { Reason::Expected };
+                MemFlagsData::new().with_trap_code(Some(self.exit(Exit::Fault(reason), check)))
+            }
+            None => MemFlagsData::new().with_notrap(),
+        }
+    }
+
+    /// The address without the access's constant offset.
+    fn base(&mut self, access: Access, args: &[Value]) -> clif::Value {
+        let base = self.address(args[0]);
+        let Some(scale) = access.scale else { return base };
+        let mut index = self.get(args[1]);
+        if self.graph[args[1]].ty == Ty::Int {
+            index = self.ins().uextend(I64, index);
+        }
+        // The shift is written out even for zero, or the processor's scaled index would go to the base.
+        let scaled = self.ins().ishl_imm_u(index, i64::from(scale));
+        self.ins().iadd(base, scaled)
+    }
+
+    pub fn shape_of(&mut self, object: Value) -> clif::Value {
+        let (address, flags) = (self.address(object), self.access_flags());
+        let header = self.ins().load(I32, flags, address, 0);
+        self.ins().ushr_imm_u(header, i64::from(header::SHAPE_SHIFT))
+    }
+
+    pub fn load(&mut self, access: Access, args: &[Value]) -> clif::Value {
+        let (base, flags, offset) = (self.base(access, args), self.access_flags(), access.offset);
+        let ins = self.ins();
+        match access.mem {
+            Mem::I8 => ins.sload8(I32, flags, base, offset),
+            Mem::U8 => ins.uload8(I32, flags, base, offset),
+            Mem::I16 => ins.sload16(I32, flags, base, offset),
+            Mem::U16 => ins.uload16(I32, flags, base, offset),
+            mem => ins.load(clif_type(mem.ty()), flags, base, offset),
+        }
+    }
+
+    pub fn store(&mut self, node: Value, access: Access) {
+        let args = &self.graph[node].args;
+        let (stored, base) = (self.get(args[access.address_args()]), self.base(access, args));
+        let flags = self.access_flags();
+        match access.mem.shift() {
+            0 => self.ins().istore8(flags, stored, base, access.offset),
+            1 => self.ins().istore16(flags, stored, base, access.offset),
+            _ => self.ins().store(flags, stored, base, access.offset),
+        };
+        self.barrier(node, access, base);
+    }
+
+    pub fn atomic(&mut self, node: Value, op: AtomicOp, access: Access) -> clif::Value {
+        let args = &self.graph[node].args;
+        let (base, operands) = (self.base(access, args), &args[access.address_args()..]);
+        let address = self.ins().iadd_imm_s(base, i64::from(access.offset));
+        let (first, ty) = (self.get(operands[0]), clif_type(access.mem.ty()));
+        let old = match op {
+            AtomicOp::CompareExchange => {
+                let new = self.get(operands[1]);
+                self.ins().atomic_cas(TRUSTED, address, first, new)
+            }
+            AtomicOp::Swap => self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, first),
+            AtomicOp::Add => self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Add, address, first),
+        };
+        self.barrier(node, access, base);
+        old
+    }
+
+    /// A locked update orders as `mfence` does, and is several times quicker.
+    pub fn fence(&mut self) {
+        let zero = self.ins().iconst(I32, 0);
+        self.cursor.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, self.frame_address, zero);
+    }
+
+    /// Only the test for an old holder is inline. The rest finds the slot's address in the scratch word.
+    fn barrier(&mut self, node: Value, access: Access, base: clif::Value) {
+        let args = &self.graph[node].args;
+        let stores_null = args.last().is_some_and(|&stored| self.graph.constant_of(stored).is_some());
+        if access.mem != Mem::Ref || stores_null || self.newest == Some(args[0]) {
+            return;
+        }
+        let slot = self.ins().iadd_imm_s(base, i64::from(access.offset));
+        self.cursor.ins().store(TRUSTED, slot, self.frame_address, 0);
+        let (holder, young_start) = (self.get(args[0]), i64::from(self.target.young_start));
+        let is_old = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, holder, young_start);
+        let code = self.exit(Exit::Barrier, node);
+        self.ins().trapnz(is_old, code);
+    }
+
+    /// The trap refills the buffer and comes back, so the bump after it cannot fail.
+    pub fn allocate(&mut self, node: Value, header: u32, size: u32) -> clif::Value {
+        const TOP: i32 = MutatorLocal::TOP_OFFSET as i32;
+        let thread = self.thread();
+        let top = self.ins().load(I64, TRUSTED, thread, TOP);
+        let wanted = self.ins().iadd_imm_u(top, i64::from(size));
+        let end = self.ins().load(I64, TRUSTED, thread, MutatorLocal::END_OFFSET as i32);
+        let full = self.ins().icmp(IntCC::UnsignedGreaterThan, wanted, end);
+        let code = self.exit(Exit::Trap(SiteKind::Refill(size as u16)), node);
+        self.ins().trapnz(full, code);
+        self.forget_references();
+
+        let object = self.ins().load(I64, TRUSTED, thread, TOP);
+        let next = self.ins().iadd_imm_u(object, i64::from(size));
+        self.ins().store(TRUSTED, next, thread, TOP);
+        let header = self.ins().iconst(I32, i64::from(header));
+        self.ins().store(TRUSTED, header, object, 0);
+        if let Some(&length) = self.graph[node].args.first() {
+            let length = self.get(length);
+            self.ins().store(TRUSTED, length, object, header::LENGTH_OFFSET as i32);
+        }
+        self.newest = Some(node);
+        self.copies_mut(node).address = Some(object);
+        let reference = self.ins().ushr_imm_u(object, i64::from(RawRef::SHIFT));
+        self.ins().ireduce(I32, reference)
+    }
+}

@@ -1,0 +1,273 @@
+//! Appends nodes to the current path: values, memory accesses, guards, calls and their states.
+
+use tenure_classfile::register_code::{Pc, Register};
+
+use super::{Builder, DEAD, Ended, Go, Remembered};
+use crate::ir::{
+    Access, After, Args, BinOp, Callee, Cc, Graph, LOCK_REGISTER, Mem, OnThrow, Op, Reason, Region, StateId,
+    Ty, UnOp, Value, fold,
+};
+
+/// Older entries are forgotten.
+const REMEMBERED: usize = 24;
+
+/// A comparison that is still to be branched or guarded on.
+#[derive(Clone, Copy)]
+pub struct Condition(pub Cc, pub Value, pub Value);
+
+impl Condition {
+    pub fn negated(self) -> Self {
+        Self(self.0.negated(), self.1, self.2)
+    }
+}
+
+impl Builder<'_, '_> {
+    pub fn get(&self, register: Register) -> Value {
+        self.path.registers[register.index()]
+    }
+
+    pub fn set(&mut self, register: Register, value: Value) {
+        self.path.registers[register.index()] = value;
+    }
+
+    pub fn null(&mut self) -> Value {
+        self.graph.constant(Ty::Ref, 0)
+    }
+
+    pub fn address(&mut self, address: usize) -> Value {
+        self.graph.long(address as i64)
+    }
+
+    pub fn current_thread(&mut self) -> Value {
+        self.graph.create(Graph::ENTRY, Op::Thread, Ty::Long, &[])
+    }
+
+    pub fn append(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
+        self.graph.append(self.path.block, op, ty, args)
+    }
+
+    pub fn append_with(&mut self, state: StateId, op: Op, ty: Ty, args: &[Value]) -> Value {
+        let value = self.append(op, ty, args);
+        self.graph[value].state = Some(state);
+        value
+    }
+
+    /// A value that depends on its arguments alone.
+    pub fn pure(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
+        if let Some(folded) = fold::fold(&mut self.graph, op, ty, args) {
+            return folded;
+        }
+        let known = self.computed.entry((op, ty, Args::from_slice(args))).or_insert(DEAD);
+        if *known == DEAD || !self.graph.dominates(self.graph[*known].block, self.path.block) {
+            *known = self.graph.append(self.path.block, op, ty, args);
+        }
+        *known
+    }
+
+    pub fn binary(&mut self, op: BinOp, a: Value, b: Value) -> Value {
+        let commutes = matches!(op, BinOp::Add | BinOp::Mul | BinOp::And | BinOp::Or | BinOp::Xor);
+        let ty = self.graph[a].ty;
+        let swap = commutes && !ty.is_float() && self.graph.constant_of(a).is_some();
+        self.pure(Op::Binary(op), ty, &if swap { [b, a] } else { [a, b] })
+    }
+
+    pub fn with_constant(&mut self, op: BinOp, a: Value, b: i64) -> Value {
+        let is_shift = matches!(op, BinOp::Shl | BinOp::Shr | BinOp::Ushr);
+        let b = self.graph.constant(if is_shift { Ty::Int } else { self.graph[a].ty }, b);
+        self.binary(op, a, b)
+    }
+
+    pub fn unary(&mut self, op: UnOp, ty: Ty, value: Value) -> Value {
+        self.pure(Op::Unary(op), ty, &[value])
+    }
+
+    pub fn compare(&mut self, cc: Cc, value: Value, constant: i64) -> Condition {
+        Condition(cc, value, self.graph.constant(self.graph[value].ty, constant))
+    }
+
+    pub fn test(&mut self, condition: Condition) -> Value {
+        match self.decide(condition) {
+            Some(holds) => self.graph.int(holds.into()),
+            None => self.pure(Op::Test(condition.0), Ty::Int, &[condition.1, condition.2]),
+        }
+    }
+
+    pub fn select(&mut self, Condition(cc, a, b): Condition, yes: Value, no: Value) -> Value {
+        self.pure(Op::Select(cc), self.graph[yes].ty, &[a, b, yes, no])
+    }
+
+    /// Folds a constant index into the offset.
+    fn place(&self, mut access: Access, base: Value, index: Option<Value>) -> (Access, Option<Value>, Args) {
+        let constant = index
+            .and_then(|index| self.graph.constant_of(index))
+            .filter(|index| (0..1 << 20).contains(index));
+        if let (Some(constant), Some(scale)) = (constant, access.scale) {
+            access = Access { offset: access.offset + ((constant as i32) << scale), scale: None, ..access };
+        }
+        let index = index.filter(|_| access.scale.is_some());
+        (access, index, [base].into_iter().chain(index).collect())
+    }
+
+    pub fn load(&mut self, access: Access, base: Value, index: Option<Value>) -> Value {
+        let (access, index, args) = self.place(access, base, index);
+        if access.region == Region::Immutable {
+            return self.pure(Op::Load(access), access.mem.ty(), &args);
+        }
+        if let Some(known) = self
+            .path
+            .memory
+            .iter()
+            .find(|known| (known.base, known.index, known.access) == (base, index, access))
+        {
+            return known.value;
+        }
+        let value = self.append(Op::Load(access), access.mem.ty(), &args);
+        match access.region {
+            Region::Any => self.path.memory.clear(),
+            Region::Raw => {}
+            _ => self.remember(Remembered { base, index, access, value }),
+        }
+        value
+    }
+
+    fn remember(&mut self, entry: Remembered) {
+        if self.path.memory.len() == REMEMBERED {
+            self.path.memory.remove(0);
+        }
+        self.path.memory.push(entry);
+    }
+
+    /// `value` must already have been narrowed to the access's type, unless the region is `Any`.
+    pub fn store(&mut self, access: Access, base: Value, index: Option<Value>, value: Value) -> Value {
+        let (access, index, mut args) = self.place(access, base, index);
+        args.push(value);
+        self.path.checkpoint = None;
+        if access.region == Region::Any {
+            self.path.memory.clear();
+        } else {
+            let graph = &self.graph;
+            let is_new = |object: Value| matches!(graph[object].op, Op::Allocate { .. });
+            self.path.memory.retain(|known| {
+                let other_place =
+                    known.index.is_none() && index.is_none() && known.access.offset != access.offset;
+                known.access.region != access.region
+                    || other_place
+                    || (known.base != base && is_new(known.base) && is_new(base))
+            });
+            self.remember(Remembered { base, index, access, value });
+        }
+        self.append(Op::Store(access), Ty::Void, &args)
+    }
+
+    /// A node after which nothing is known of memory, and no earlier state can be resumed.
+    pub fn effect(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
+        self.path.memory.clear();
+        self.path.checkpoint = None;
+        self.append(op, ty, args)
+    }
+
+    /// Reads metadata that never changes: `offset` bytes past the 32-bit offset in `item`.
+    pub fn load_metadata(&mut self, mem: Mem, item: Value, offset: usize) -> Value {
+        let base = self.address(tenure_vm::metaspace::base());
+        self.load(Access::at(mem, Region::Immutable, offset).indexed(0), base, Some(item))
+    }
+
+    /// Calls a C function that only reads.
+    pub fn leaf(&mut self, function: *const (), ty: Ty, args: &[Value]) -> Value {
+        self.append(Op::Leaf { address: function as usize, writes: false }, ty, args)
+    }
+
+    /// Calls a C function that either has its effect or returns zero, in which case the interpreter repeats
+    /// the instruction.
+    pub fn attempt(&mut self, function: *const (), args: &[Value]) {
+        let state = self.state_before(self.scope.pc);
+        let done = self.effect(Op::Leaf { address: function as usize, writes: true }, Ty::Int, args);
+        let zero = self.graph.int(0);
+        self.append_with(state, Op::Guard(Cc::Ne, Reason::Expected), Ty::Void, &[done, zero]);
+    }
+
+    /// Calls the runtime for something that can be repeated. `state` is before the instruction to run next.
+    pub fn runtime(&mut self, function: *const (), ty: Ty, args: &[Value], state: StateId) -> Value {
+        let on_throw = self.interest().min(super::exceptions::Interest::Handles).on_throw();
+        self.call_node(Callee::Runtime(function as usize), After::Execute, on_throw, ty, args, state)
+    }
+
+    pub fn call_node(
+        &mut self,
+        callee: Callee,
+        after: After,
+        on_throw: OnThrow,
+        ty: Ty,
+        args: &[Value],
+        state: StateId,
+    ) -> Value {
+        let call = self.effect(Op::Call { callee, after, on_throw }, ty, args);
+        self.graph[call].state = Some(state);
+        call
+    }
+
+    pub fn state_of(&mut self, pc: Pc, registers: impl Iterator<Item = Register>) -> StateId {
+        let held = registers.map(|register| (register.0, self.path.registers[register.index()]));
+        let held = self.scope.lock.map(|lock| (LOCK_REGISTER, lock)).into_iter().chain(held);
+        self.graph.add_state(
+            self.scope.method.bits(),
+            pc,
+            self.scope.caller,
+            held.filter(|&(_, value)| value != DEAD),
+        )
+    }
+
+    pub fn state_before(&mut self, pc: Pc) -> StateId {
+        let body = self.scope.body.clone();
+        self.state_of(pc, body.live.at(pc).iter())
+    }
+
+    /// The state while the current instruction's call runs.
+    pub fn state_during(&mut self) -> StateId {
+        let (body, pc) = (self.scope.body.clone(), self.scope.pc);
+        self.state_of(pc, body.live.live_across(&body.code, pc).into_iter())
+    }
+
+    pub fn checkpoint(&mut self) -> StateId {
+        let state = self.path.checkpoint.unwrap_or_else(|| self.state_before(self.scope.pc));
+        *self.path.checkpoint.insert(state)
+    }
+
+    pub fn deoptimize(&mut self, reason: Reason) -> Ended {
+        let state = self.checkpoint();
+        self.append_with(state, Op::Deopt(reason), Ty::Void, &[]);
+        self.graph[self.path.block].cold = self.path.block != Graph::ENTRY;
+        Ended
+    }
+
+    /// A constant that the interpreter has yet to resolve ends the path.
+    pub fn resolved<T>(&mut self, constant: Option<T>) -> Go<T> {
+        constant.ok_or_else(|| self.deoptimize(Reason::Unseen))
+    }
+
+    pub fn guard(&mut self, condition: Condition, reason: Reason) -> Go {
+        match self.decide(condition) {
+            Some(true) => return Ok(()),
+            Some(false) => return Err(self.deoptimize(reason)),
+            None => {}
+        }
+        let (state, Condition(cc, a, b)) = (self.checkpoint(), condition);
+        // A null test that may well fail is better explicit: a fault costs a signal.
+        if cc == Cc::Ne
+            && reason == Reason::Expected
+            && self.graph[a].ty == Ty::Ref
+            && self.graph.constant_of(b).is_some()
+        {
+            self.append_with(state, Op::NullCheck(reason), Ty::Void, &[a]);
+        } else {
+            self.append_with(state, Op::Guard(cc, reason), Ty::Void, &[a, b]);
+        }
+        self.assume(condition);
+        Ok(())
+    }
+
+    pub fn null_check(&mut self, object: Value) -> Go<Value> {
+        let present = self.compare(Cc::Ne, object, 0);
+        self.guard(present, Reason::Expected).map(|()| object)
+    }
+}

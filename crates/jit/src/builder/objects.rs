@@ -1,0 +1,262 @@
+//! Fields, arrays, allocation and locks.
+
+use tenure_classfile::BasicType;
+use tenure_classfile::register_code::Pc;
+use tenure_heap::raw::header;
+use tenure_vm::class::{Class, Field, FieldTraits, primitive_array};
+use tenure_vm::jdk;
+use tenure_vm::link::{self, FieldUse};
+use tenure_vm::metaspace::Meta;
+use tenure_vm::object::Obj;
+
+use super::emit::Condition;
+use super::facts::Known;
+use super::{Builder, Go};
+use crate::ir::{Access, Args, BinOp, Cc, Mem, Op, Reason, Region, Ty, Value};
+use crate::runtime::{helpers, leaves};
+
+/// The most that the heap promises room for in a thread's buffer.
+const INLINE_ALLOCATION: usize = 512;
+
+pub fn mem_of(ty: BasicType) -> Mem {
+    match ty {
+        BasicType::Boolean | BasicType::Byte => Mem::I8,
+        BasicType::Char => Mem::U16,
+        BasicType::Short => Mem::I16,
+        BasicType::Int | BasicType::Void => Mem::I32,
+        BasicType::Long => Mem::I64,
+        BasicType::Float => Mem::F32,
+        BasicType::Double => Mem::F64,
+        BasicType::Reference => Mem::Ref,
+    }
+}
+
+pub fn element_access(mem: Mem) -> Access {
+    Access::at(mem, Region::Elements(mem.shift()), header::ELEMENTS_OFFSET).indexed(mem.shift())
+}
+
+pub fn field_access(field: Meta<Field>) -> Access {
+    // A collection may clear a referent, so one that was read before is no answer.
+    let is_ordered =
+        field.flags.is_volatile() || (field.name == "referent" && jdk::REFERENCE.is(field.class));
+    Access::at(
+        mem_of(field.kind),
+        if is_ordered { Region::Any } else { Region::Field(field.bits()) },
+        field.offset() as usize,
+    )
+}
+
+fn never_changes(field: &Field) -> bool {
+    if !field.is_static() {
+        return field.traits.contains(FieldTraits::TRUSTED_FINAL);
+    }
+    let is_stream =
+        jdk::SYSTEM.is(field.class) && ["in", "out", "err"].iter().any(|&name| field.name == name);
+    field.flags.is_final() && field.class.is_initialized() && !is_stream
+}
+
+impl<'t> Builder<'_, 't> {
+    pub fn mirror(&mut self, class: Meta<Class>) -> Value {
+        self.root_constant(class.mirror_slot())
+    }
+
+    pub fn ensure_initialized(&mut self, class: Meta<Class>) {
+        // A static method runs only once its class is initialised, or on the thread that is doing so.
+        let vouches = |method: &Meta<tenure_vm::class::Method>| method.is_static() && method.class == class;
+        if !class.is_initialized() && !self.callers.iter().chain([&self.scope.method]).any(vouches) {
+            let (class, state) = (self.class_constant(class), self.state_before(self.scope.pc));
+            self.runtime(helpers::initialize as _, Ty::Void, &[class], state);
+        }
+    }
+
+    /// The field, and the object that holds it. `object` is `None` for a static one.
+    fn locate(&mut self, object: Option<Value>, index: u16, is_write: bool) -> Go<(Meta<Field>, Value)> {
+        let field = self.resolved(link::peek_field(
+            self.scope.method,
+            index,
+            FieldUse { is_static: object.is_none(), is_write },
+        ))?;
+        let Some(object) = object else {
+            self.ensure_initialized(field.class);
+            return Ok((field, self.mirror(field.class)));
+        };
+        Ok((field, self.null_check(object)?))
+    }
+
+    pub fn get_field(&mut self, object: Option<Value>, index: u16) -> Go<Value> {
+        let (field, holder) = self.locate(object, index, false)?;
+        Ok(self.load_field(field, holder))
+    }
+
+    pub fn load_field(&mut self, field: Meta<Field>, holder: Value) -> Value {
+        let is_stable = field.traits.contains(FieldTraits::STABLE);
+        if let Some(object) = self.object_of(holder).filter(|object| object.holds(&field)) {
+            // SAFETY: the object holds the field.
+            let bits = unsafe { object.load_register(field.offset() as usize, field.kind) };
+            if never_changes(&field) || (is_stable && bits != 0) {
+                let depth = if is_stable {
+                    field.descriptor.iter().take_while(|&&byte| byte == b'[').count()
+                } else {
+                    0
+                };
+                return self.folded(field.kind, bits, depth as u8);
+            }
+        }
+        let value = self.load(field_access(field), holder, None);
+        self.learn_declared(value, &field.descriptor);
+        value
+    }
+
+    /// The constant for what was just read from the heap.
+    fn folded(&mut self, ty: BasicType, bits: u64, stable_depth: u8) -> Value {
+        if ty != BasicType::Reference {
+            return self.graph.constant(mem_of(ty).ty(), bits as i64);
+        }
+        // SAFETY: read from a live object, and the builder reaches no safepoint.
+        let value = self.object_constant(unsafe { Obj::<'t>::from_bits(bits as u32) }, None);
+        if let Some(constant) = self.constant(value) {
+            constant.stable_depth = constant.stable_depth.max(stable_depth);
+        }
+        value
+    }
+
+    pub fn put_field(&mut self, object: Option<Value>, index: u16, value: Value) -> Go {
+        let (field, holder) = self.locate(object, index, true)?;
+        let value = self.narrow(value, field.kind);
+        self.store(field_access(field), holder, None, value);
+        if field.flags.is_volatile() {
+            self.effect(Op::Fence, Ty::Void, &[]);
+        }
+        Ok(())
+    }
+
+    pub fn array_length(&mut self, array: Value) -> Go<Value> {
+        if let Some(object) = self.object_of(array).filter(|object| object.class().is_array()) {
+            return Ok(self.graph.int(object.length() as i32));
+        } else if let (Op::Allocate { .. }, Some(&length)) =
+            (self.graph[array].op, self.graph[array].args.first())
+        {
+            return Ok(length);
+        }
+        self.null_check(array)?;
+        Ok(self.load(Access::at(Mem::I32, Region::Immutable, header::LENGTH_OFFSET), array, None))
+    }
+
+    fn check_index(&mut self, array: Value, index: Value) -> Go {
+        let length = self.array_length(array)?;
+        self.guard(Condition(Cc::Below, index, length), Reason::Expected)
+    }
+
+    pub fn array_load(&mut self, ty: BasicType, array: Value, index: Value) -> Go<Value> {
+        self.check_index(array, index)?;
+        let access = element_access(mem_of(ty));
+        if let (Some(index), Some(&mut constant)) = (self.graph.constant_of(index), self.constant(array))
+            && constant.stable_depth > 0
+            && constant.object.class().element_type().map(mem_of) == Some(access.mem)
+        {
+            // SAFETY: the check of the constant index was decided, and the element has this type.
+            let bits = unsafe {
+                constant
+                    .object
+                    .load_register(header::ELEMENTS_OFFSET + ((index as usize) << access.mem.shift()), ty)
+            };
+            if bits != 0 {
+                return Ok(self.folded(ty, bits, constant.stable_depth - 1));
+            }
+        }
+        let value = self.load(access, array, Some(index));
+        let component = self.known(array).class.and_then(|class| class.component);
+        if let Some(component) =
+            component.filter(|class| ty == BasicType::Reference && !class.innermost().is_interface())
+        {
+            self.learn(value, Known::instance_of(component));
+        }
+        Ok(value)
+    }
+
+    pub fn array_store(&mut self, ty: BasicType, array: Value, index: Value, mut value: Value) -> Go {
+        self.check_index(array, index)?;
+        if ty == BasicType::Reference {
+            self.check_store(array, value)?;
+        } else if ty == BasicType::Byte && self.with_constant(BinOp::And, value, 1) != value {
+            let shape = self.shape_of(array);
+            let is_boolean = self
+                .has_shape(shape, primitive_array(BasicType::Boolean).shape().expect("arrays have shapes"));
+            let (one, all) = (self.graph.int(1), self.graph.int(-1));
+            let mask = self.select(is_boolean, one, all);
+            value = self.binary(BinOp::And, value, mask);
+        }
+        let value = self.narrow(value, ty);
+        self.store(element_access(mem_of(ty)), array, Some(index), value);
+        Ok(())
+    }
+
+    fn allocate(&mut self, class: Meta<Class>, size: usize, length: Option<Value>) -> Option<Value> {
+        let shape = class.shape().filter(|_| size <= INLINE_ALLOCATION)?;
+        self.depend_on(class);
+        let (state, op) = (
+            self.checkpoint(),
+            Op::Allocate { header: shape.header(), size: size.next_multiple_of(8) as u32 },
+        );
+        let object = self.append_with(state, op, Ty::Ref, length.as_slice());
+        self.learn(object, Known::exactly(shape));
+        Some(object)
+    }
+
+    /// Allocates in the runtime, which takes the class and then `args`.
+    fn allocate_slowly(&mut self, helper: *const (), class: Meta<Class>, args: &[Value]) -> Value {
+        let args: Args = [self.class_constant(class)].into_iter().chain(args.iter().copied()).collect();
+        let (state, memory) = (self.state_before(self.scope.pc), self.path.memory.clone());
+        let object = self.runtime(helper, Ty::Ref, &args, state);
+        self.path.memory = memory;
+        self.learn(object, class.shape().map_or(Known::NON_NULL, Known::exactly));
+        object
+    }
+
+    pub fn new_instance(&mut self, class: Meta<Class>) -> Go<Value> {
+        if class.shape().is_none() || !class.is_instance_class() {
+            return Err(self.deoptimize(Reason::Expected));
+        }
+        self.ensure_initialized(class);
+        let inline = self.allocate(class, class.instance_size() as usize, None);
+        Ok(inline.unwrap_or_else(|| self.allocate_slowly(helpers::new_instance as _, class, &[])))
+    }
+
+    pub fn new_array(&mut self, class: Meta<Class>, length: Value) -> Value {
+        let shift = mem_of(class.element_type().expect("an array class")).shift();
+        let size = self.graph.constant_of(length).and_then(|length| usize::try_from(length).ok());
+        let inline = size
+            .and_then(|size| self.allocate(class, header::ELEMENTS_OFFSET + (size << shift), Some(length)));
+        inline.unwrap_or_else(|| self.allocate_slowly(helpers::new_array as _, class, &[length]))
+    }
+
+    pub fn new_multi_array(&mut self, class: Meta<Class>, lengths: &[Value]) -> Go<Value> {
+        if lengths.len() + 2 > crate::runtime::stubs::METHOD_WORD {
+            return Err(self.deoptimize(Reason::Expected));
+        }
+        let args: Args =
+            [self.graph.int(lengths.len() as i32)].into_iter().chain(lengths.iter().copied()).collect();
+        Ok(self.allocate_slowly(helpers::new_multi_array as _, class, &args))
+    }
+
+    /// `next` is the instruction that runs once the lock is held.
+    pub fn lock(&mut self, object: Value, next: Pc) {
+        let state = self.state_before(next);
+        self.runtime(helpers::lock as _, Ty::Void, &[object], state);
+    }
+
+    pub fn unlock(&mut self, object: Value) {
+        let thread = self.current_thread();
+        self.attempt(leaves::unlock as _, &[thread, object]);
+    }
+
+    /// Starts a synchronized method.
+    pub fn lock_method(&mut self) {
+        let method = self.scope.method;
+        if method.flags.is_synchronized() {
+            let object = if method.is_static() { self.mirror(method.class) } else { self.path.registers[0] };
+            self.scope.lock = Some(object);
+            self.lock(object, 0);
+        }
+    }
+}

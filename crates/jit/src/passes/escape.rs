@@ -1,0 +1,182 @@
+//! Escape analysis: an object that only its own accesses and states name is replaced by its fields.
+//!
+//! A state describes such an object by [`Op::Removed`], and deoptimisation builds it.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::ir::flow::Flow;
+use crate::ir::{Access, Args, BlockId, Graph, Op, Region, StateId, Value};
+
+/// Bounds the work and the size of states.
+const MAX_FIELDS: usize = 64;
+/// An object held by another can go once its holder has.
+const ROUNDS: usize = 3;
+
+pub fn remove_objects(graph: &mut Graph, flow: &Flow) {
+    for _ in 0..ROUNDS {
+        let fields = local_fields(graph, flow);
+        if fields.objects.is_empty() {
+            break;
+        }
+        Replacer { graph, fields: &fields, current: Vec::new(), rewritten: FxHashMap::default() }.run(flow);
+        super::phis::remove_redundant(graph, flow);
+        super::dead_code::remove(graph, flow);
+    }
+}
+
+/// The objects that do not escape, and every field of theirs that is accessed.
+struct Fields {
+    objects: Vec<Value>,
+    fields: Vec<(Value, Access)>,
+}
+
+impl Fields {
+    fn index_of(&self, object: Value, access: Access) -> Option<usize> {
+        self.fields.iter().position(|&(owner, field)| owner == object && field.offset == access.offset)
+    }
+}
+
+fn local_fields(graph: &Graph, flow: &Flow) -> Fields {
+    let mut local = Fields { objects: Vec::new(), fields: Vec::new() };
+    let all = flow.order.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes));
+    let mut escapes = vec![false; graph.nodes.len()];
+    for &value in all {
+        let node = &graph[value];
+        let mut escaping = &node.args[..];
+        match node.op {
+            Op::Allocate { .. } => local.objects.push(value),
+            Op::Load(access) | Op::Store(access)
+                if access.scale.is_none()
+                    && matches!(access.region, Region::Field(_) | Region::Elements(_))
+                    && matches!(graph[node.args[0]].op, Op::Allocate { .. }) =>
+            {
+                match local.index_of(node.args[0], access) {
+                    Some(known) => escapes[node.args[0].index()] |= local.fields[known].1.mem != access.mem,
+                    None if local.fields.len() < MAX_FIELDS => local.fields.push((node.args[0], access)),
+                    None => escapes[node.args[0].index()] = true,
+                }
+                escaping = &node.args[1..];
+            }
+            _ => {}
+        }
+        escaping.iter().for_each(|arg| escapes[arg.index()] = true);
+    }
+    local.objects.retain(|object| !escapes[object.index()]);
+    local.fields.retain(|(object, _)| !escapes[object.index()]);
+    local
+}
+
+struct Replacer<'a> {
+    graph: &'a mut Graph,
+    fields: &'a Fields,
+    /// Each field's value at the current node.
+    current: Vec<Value>,
+    /// States as rewritten for `current`.
+    rewritten: FxHashMap<StateId, StateId>,
+}
+
+impl Replacer<'_> {
+    fn run(mut self, flow: &Flow) {
+        let zeros: Vec<Value> =
+            self.fields.fields.iter().map(|(_, field)| self.graph.constant(field.mem.ty(), 0)).collect();
+        let mut at_end: Vec<Vec<Value>> = vec![Vec::new(); self.graph.blocks.len()];
+        let mut phis = Vec::new();
+        for &block in &flow.order {
+            self.current = match self.graph[block].preds[..] {
+                [pred] => at_end[pred.index()].clone(),
+                _ => self.merge(block, &zeros, &mut phis),
+            };
+            self.rewritten.clear();
+            let mut nodes = std::mem::take(&mut self.graph[block].nodes);
+            nodes.retain(|&value| self.visit(value, &zeros));
+            self.graph[block].nodes = nodes;
+            at_end[block.index()] = std::mem::take(&mut self.current);
+        }
+        for (phi, field) in phis {
+            let preds = &self.graph[self.graph[phi].block].preds;
+            self.graph[phi].args = preds.iter().map(|pred| at_end[pred.index()][field]).collect();
+        }
+    }
+
+    /// Gives a phi to each field of an object that exists on entry to `block`.
+    fn merge(&mut self, block: BlockId, zeros: &[Value], phis: &mut Vec<(Value, usize)>) -> Vec<Value> {
+        let mut values = zeros.to_vec();
+        for (index, &(object, field)) in self.fields.fields.iter().enumerate() {
+            let born = self.graph[object].block;
+            if born != block && self.graph.dominates(born, block) {
+                values[index] = self.graph.add_phi(block, field.mem.ty(), &[]);
+                phis.push((values[index], index));
+            }
+        }
+        values
+    }
+
+    /// Returns whether the node stays.
+    fn visit(&mut self, value: Value, zeros: &[Value]) -> bool {
+        let node = &self.graph[value];
+        match node.op {
+            Op::Allocate { .. } if self.fields.objects.contains(&value) => {
+                for (index, _) in self.fields.fields.iter().enumerate().filter(|(_, field)| field.0 == value)
+                {
+                    self.current[index] = zeros[index];
+                }
+                self.rewritten.clear();
+                return false;
+            }
+            Op::Load(access) | Op::Store(access) => {
+                let Some(field) = self.fields.index_of(node.args[0], access) else { return true };
+                match node.args.get(1) {
+                    Some(&stored) => {
+                        self.current[field] = stored;
+                        self.rewritten.clear();
+                    }
+                    None => self.graph.alias(value, self.current[field]),
+                }
+                return false;
+            }
+            _ => {}
+        }
+        if let Some(state) = node.state {
+            self.graph[value].state = Some(self.rewrite_state(state));
+        }
+        true
+    }
+
+    fn rewrite_state(&mut self, state: StateId) -> StateId {
+        if let Some(&done) = self.rewritten.get(&state) {
+            return done;
+        }
+        let old = self.graph[state].clone();
+        let caller = old.caller.map(|caller| self.rewrite_state(caller));
+        let mut registers = SmallVec::<[(u16, Value); 16]>::from_slice(self.graph.registers_of(state));
+        registers.iter_mut().for_each(|(_, held)| *held = self.describe(*held));
+        let same = caller == old.caller && registers[..] == *self.graph.registers_of(state);
+        let new = if same { state } else { self.graph.add_state(old.method, old.pc, caller, registers) };
+        self.rewritten.insert(state, new);
+        new
+    }
+
+    fn describe(&mut self, value: Value) -> Value {
+        let node = self.graph[value].clone();
+        let (op, args) = match node.op {
+            Op::Removed { .. } => (node.op, node.args.iter().map(|&field| self.describe(field)).collect()),
+            Op::Allocate { header, .. } if self.fields.objects.contains(&value) => {
+                let mut args =
+                    Args::from_slice(&[node.args.first().copied().unwrap_or_else(|| self.graph.int(0))]);
+                for (index, &(_, field)) in
+                    self.fields.fields.iter().enumerate().filter(|(_, field)| field.0 == value)
+                {
+                    args.extend([self.graph.int(Op::removed_field(field)), self.current[index]]);
+                }
+                (Op::Removed { id: value.0, header }, args)
+            }
+            _ => return value,
+        };
+        if op == node.op && args == node.args {
+            value
+        } else {
+            self.graph.create(Graph::ENTRY, op, node.ty, &args)
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! Moves invariant work and range checks out of loops, and drops the poll of a counted inner loop.
+//!
+//! The jump into a loop carries the interpreter's state at the header, for the checks that move there.
+
+use crate::ir::flow::{Flow, Loop};
+use crate::ir::{BinOp, BlockId, Cc, Graph, Op, Reason, Region, StateId, Ty, UnOp, Value, fold};
+
+pub fn has_entry_states(graph: &Graph, flow: &Flow) -> bool {
+    let mut ends = flow.order.iter().map(|&block| &graph[graph.terminator(block)]);
+    ends.any(|end| end.op == Op::Jump && end.state.is_some())
+}
+
+pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
+    for (index, body) in flow.loops.iter().enumerate() {
+        // Around a call every value lives in the frame, so nothing is gained by computing it early.
+        if body.ops(graph).any(|op| matches!(op, Op::Call { .. })) {
+            continue;
+        }
+        let preheader = graph[body.header()].preds[0];
+        let state = graph[graph.terminator(preheader)].state.filter(|_| hoist_checks);
+        let mut hoister = Hoister { graph, body, preheader, state };
+        hoister.hoist_invariants();
+        if let Some(counter) = hoister.counter() {
+            hoister.hoist_range_checks(&counter);
+            if !flow.loops[..index].iter().any(|inner| body.contains(inner.header())) {
+                let Graph { blocks, nodes, .. } = graph;
+                blocks[body.header().index()].nodes.retain(|node| nodes[node.index()].op != Op::Poll);
+            }
+        }
+    }
+    for &block in &flow.order {
+        let end = graph.terminator(block);
+        if graph[end].op == Op::Jump {
+            graph[end].state = None;
+        }
+    }
+}
+
+/// An `int` that steps by one towards an invariant limit, which it cannot pass.
+struct Counter {
+    phi: Value,
+    /// The block from which on `phi` is known to lie in `low..=high`.
+    checked: BlockId,
+    /// Each bound is an invariant plus a constant.
+    low: (Value, i64),
+    high: (Value, i64),
+}
+
+struct Hoister<'a> {
+    graph: &'a mut Graph,
+    body: &'a Loop,
+    preheader: BlockId,
+    state: Option<StateId>,
+}
+
+impl Hoister<'_> {
+    fn is_invariant(&self, value: Value) -> bool {
+        self.graph[value].op.is_floating() || !self.body.contains(self.graph[value].block)
+    }
+
+    fn runs_every_turn(&self, block: BlockId) -> bool {
+        self.graph[self.body.header()].preds[1..].iter().all(|&latch| self.graph.dominates(block, latch))
+    }
+
+    fn place(&mut self, value: Value) {
+        let nodes = &mut self.graph[self.preheader].nodes;
+        nodes.insert(nodes.len() - 1, value);
+        self.graph[value].block = self.preheader;
+    }
+
+    fn hoist_invariants(&mut self) {
+        let clobbered = self.body.ops(self.graph).any(Op::clobbers_memory);
+        let stores = self
+            .body
+            .ops(self.graph)
+            .filter_map(|op| if let Op::Store(to) = op { Some(to.region) } else { None });
+        let stored: Vec<Region> = stores.collect();
+        // A load is safe only after the tests of its operands, so the first such test that stays ends the move.
+        let mut tests_moved = true;
+        for &block in &self.body.blocks {
+            let every_turn = self.runs_every_turn(block);
+            let mut nodes = std::mem::take(&mut self.graph[block].nodes);
+            nodes.retain(|&value| {
+                let op = self.graph[value].op;
+                let invariant = self.graph[value].args.iter().all(|&arg| self.is_invariant(arg));
+                let safe = every_turn && tests_moved;
+                let moves = invariant
+                    && match op {
+                        Op::Binary(BinOp::Div | BinOp::Rem) | Op::ShapeOf => safe,
+                        Op::Binary(_) | Op::Unary(_) | Op::Test(_) | Op::Select(_) => every_turn,
+                        Op::Load(from) if from.region == Region::Immutable => safe,
+                        Op::Load(from) => {
+                            safe && from.region != Region::Raw && !clobbered && !stored.contains(&from.region)
+                        }
+                        Op::NullCheck(_) | Op::Guard(..) => safe && self.state.is_some(),
+                        _ => false,
+                    };
+                if moves {
+                    self.hoist(value);
+                } else if matches!(op, Op::NullCheck(_) | Op::Guard(..) | Op::Branch { .. } | Op::Switch(_)) {
+                    tests_moved &= !self.is_about_invariants(value);
+                }
+                !moves
+            });
+            self.graph[block].nodes = nodes;
+        }
+    }
+
+    /// Whether a test can tell something about an invariant value, such as its type.
+    fn is_about_invariants(&self, test: Value) -> bool {
+        let args = &self.graph[test].args;
+        let derived =
+            |&arg: &Value| matches!(self.graph[arg].op, Op::Leaf { .. } | Op::Test(_) | Op::Select(_));
+        args.iter().all(|&arg| self.is_invariant(arg)) || args.iter().any(derived)
+    }
+
+    fn hoist(&mut self, value: Value) {
+        let null = self.graph.constant(Ty::Ref, 0);
+        let node = &mut self.graph[value];
+        match node.op {
+            Op::Guard(cc, _) => (node.op, node.state) = (Op::Guard(cc, Reason::Hoisted), self.state),
+            Op::NullCheck(_) => {
+                node.args.push(null);
+                (node.op, node.state) = (Op::Guard(Cc::Ne, Reason::Hoisted), self.state);
+            }
+            _ => {}
+        }
+        self.place(value);
+    }
+
+    /// `value` as another value plus a constant.
+    fn split_offset(&self, value: Value) -> (Value, i64) {
+        let node = &self.graph[value];
+        match (node.op, node.args.get(1).and_then(|&right| self.graph.constant_of(right))) {
+            (Op::Binary(BinOp::Add), Some(offset)) => (node.args[0], offset),
+            (Op::Binary(BinOp::Sub), Some(offset)) => (node.args[0], -offset),
+            _ => (value, 0),
+        }
+    }
+
+    fn counter(&self) -> Option<Counter> {
+        self.body
+            .blocks
+            .iter()
+            .filter(|&&block| self.runs_every_turn(block))
+            .find_map(|&block| self.counter_tested_in(block))
+    }
+
+    fn counter_tested_in(&self, block: BlockId) -> Option<Counter> {
+        let graph = &*self.graph;
+        let test = &graph[graph.terminator(block)];
+        let Op::Branch { cc, .. } = test.op else { return None };
+        let (cc, checked) = match graph[block].succs[..] {
+            [stay, exit] if !self.body.contains(exit) => (cc, stay),
+            [exit, stay] if !self.body.contains(exit) => (cc.negated(), stay),
+            _ => return None,
+        };
+        let (cc, phi, limit) = if self.is_invariant(test.args[1]) {
+            (cc, test.args[0], test.args[1])
+        } else {
+            (cc.swapped(), test.args[1], test.args[0])
+        };
+        let node = &graph[phi];
+        if node.op != Op::Phi
+            || node.ty != Ty::Int
+            || node.block != self.body.header()
+            || !self.is_invariant(limit)
+        {
+            return None;
+        }
+        let steps_by = |step: i64| node.args[1..].iter().all(|&next| self.split_offset(next) == (phi, step));
+        let (start, (least, greatest)) = ((node.args[0], 0), fold::range(graph, limit));
+        let (low, high) = match cc {
+            Cc::Lt if steps_by(1) => (start, (limit, -1)),
+            Cc::Le if steps_by(1) && greatest < i32::MAX.into() => (start, (limit, 0)),
+            Cc::Gt if steps_by(-1) => ((limit, 1), start),
+            Cc::Ge if steps_by(-1) && least > i32::MIN.into() => ((limit, 0), start),
+            _ => return None,
+        };
+        Some(Counter { phi, checked, low, high })
+    }
+
+    fn hoist_range_checks(&mut self, counter: &Counter) {
+        for &block in &self.body.blocks {
+            if self.graph.dominates(counter.checked, block) {
+                let may_guess = self.state.is_some() && self.runs_every_turn(block);
+                let mut nodes = std::mem::take(&mut self.graph[block].nodes);
+                nodes.retain(|&value| !self.covers(counter, value, may_guess));
+                self.graph[block].nodes = nodes;
+            }
+        }
+    }
+
+    /// Whether `check` is a range check that holds on every turn, given what this adds before the loop.
+    fn covers(&mut self, counter: &Counter, check: Value, may_guess: bool) -> bool {
+        let node = &self.graph[check];
+        if node.op != Op::Guard(Cc::Below, Reason::Expected) {
+            return false;
+        }
+        let ((index, offset), length) = (self.split_offset(node.args[0]), node.args[1]);
+        if index != counter.phi || !self.is_invariant(length) || fold::range(self.graph, length).0 < 0 {
+            return false;
+        }
+        let low_holds = fold::range(self.graph, counter.low.0).0 + counter.low.1 + offset >= 0;
+        let (high_base, high_offset) = self.split_offset(counter.high.0);
+        let high_holds = high_base == length && high_offset <= 0 && high_offset + counter.high.1 + offset < 0;
+        if !(may_guess || (low_holds && high_holds)) {
+            return false;
+        }
+        if !low_holds {
+            let (bound, least) = (self.widen(counter.low.0), self.graph.long(-counter.low.1 - offset));
+            self.guard(Cc::Ge, bound, least);
+        }
+        if !high_holds {
+            let (bound, length) = (self.widen(counter.high.0), self.widen(length));
+            let slack = self.add(Op::Binary(BinOp::Sub), Ty::Long, &[length, bound]);
+            let needed = self.graph.long(counter.high.1 + offset);
+            self.guard(Cc::Gt, slack, needed);
+        }
+        true
+    }
+
+    fn add(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
+        fold::fold(self.graph, op, ty, args).unwrap_or_else(|| {
+            let value = self.graph.create(self.preheader, op, ty, args);
+            self.place(value);
+            value
+        })
+    }
+
+    fn widen(&mut self, value: Value) -> Value {
+        self.add(Op::Unary(UnOp::Convert), Ty::Long, &[value])
+    }
+
+    fn guard(&mut self, cc: Cc, a: Value, b: Value) {
+        let guard = self.add(Op::Guard(cc, Reason::Hoisted), Ty::Void, &[a, b]);
+        self.graph[guard].state = self.state;
+    }
+}
