@@ -33,8 +33,8 @@ pub struct Core {
     pub full_tables: FullTables,
     pub policy: Mutex<Policy>,
     pub statistics: Mutex<Statistics>,
-    /// Keeps mutators from allocating in the old space while its free pages are given back.
-    pub old_claims: Mutex<()>,
+    /// Keeps mutators out of the old space, and of eden past its capacity, while free pages are given back.
+    pub release_lock: Mutex<()>,
     /// Until then, an explicit collection waits for the threads that the last one stopped.
     pub courtesy_until: Mutex<Option<Instant>>,
     /// Counted only under stress.
@@ -73,7 +73,7 @@ impl Core {
             full_tables,
             policy: Mutex::new(policy),
             statistics: Mutex::default(),
-            old_claims: Mutex::default(),
+            release_lock: Mutex::default(),
             courtesy_until: Mutex::default(),
             safepoints_passed: AtomicU64::new(0),
             soft_clock: AtomicI64::new(0),

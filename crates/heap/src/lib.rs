@@ -1,4 +1,5 @@
-//! A generational, moving, parallel garbage-collected heap.
+#![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
 
 mod collect;
 mod config;
@@ -9,6 +10,7 @@ mod mutator;
 mod object;
 pub mod raw;
 mod roots;
+mod safe;
 mod sizing;
 mod space;
 mod sys;
@@ -16,3 +18,13 @@ mod sys;
 pub use config::{Collector, Config};
 pub use error::{AllocError, ConfigError};
 pub use event::{Cause, GcEvent, GcKind, Phase, SpaceUsage, Statistics, Usage};
+pub use safe::builder::Builder;
+pub use safe::cells::{Field, Locked};
+pub use safe::context::Context;
+pub use safe::gc::{Dyn, Gc, Pointee, TraitObject};
+pub use safe::heap::Heap;
+pub use safe::mutator::Mutator;
+pub use safe::roots::{Root, Scoped};
+pub use safe::trace::{Holds, Trace, Untraced, Visitor};
+pub use safe::weak::{Ephemeron, Weak};
+pub use tenure_heap_derive::Trace;

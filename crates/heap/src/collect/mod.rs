@@ -49,7 +49,7 @@ impl Pause<'_> {
         self.explicit |= cause == Cause::Explicit;
         if kind == GcKind::Full || !self.try_scavenge(cause) {
             let effort = if cause == Cause::MetadataLastResort { Effort::LastResort } else { Effort::Usual };
-            self.collect_full(cause, effort, None);
+            self.collect_full(cause, effort, (cause == Cause::AllocationFailure).then_some(0));
         }
     }
 

@@ -31,20 +31,25 @@ pub struct Discovery {
     /// `None` once finalizers' objects are being traced: whatever they reach stays.
     policy: Option<SoftPolicy>,
     found: Vec<Discovered>,
+    ephemerons: Vec<Discovered>,
 }
 
 impl Discovery {
     pub fn new(policy: Option<SoftPolicy>) -> Self {
-        Discovery { policy, found: Vec::new() }
+        Discovery { policy, found: Vec::new(), ephemerons: Vec::new() }
     }
 
-    /// Notes `object` if it is an active reference whose referent `may_die`, and returns the field to skip.
+    pub fn policy(&self) -> Option<SoftPolicy> {
+        self.policy
+    }
+
+    /// Notes `object` if it is an active reference whose referent `may_die`, and returns the fields to skip.
     pub fn discover(
         &mut self,
         object: RawRef,
         view: &Object<'_>,
         may_die: impl FnOnce(RawRef) -> bool,
-    ) -> Option<Field> {
+    ) -> Option<[Field; 2]> {
         let &ReferenceFields { strength, referent, discovered, next, timestamp } = view.reference_fields()?;
         let policy = self.policy?;
         let (referent, link, next) = (view.field(referent), view.field(discovered), view.field(next));
@@ -55,16 +60,19 @@ impl Discovery {
                 policy.clock.saturating_sub(read_at) > policy.lifetime
             }
             Strength::Final => next.get().is_null(),
-            Strength::Weak | Strength::Phantom => true,
+            Strength::Weak | Strength::Phantom | Strength::Ephemeron => true,
         };
         (holds_weakly && !referent.get().is_null() && may_die(referent.get())).then(|| {
-            self.found.push(Discovered { object, strength, referent, link, next });
-            referent
+            let is_ephemeron = strength == Strength::Ephemeron;
+            let notes = if is_ephemeron { &mut self.ephemerons } else { &mut self.found };
+            notes.push(Discovered { object, strength, referent, link, next });
+            [referent, if is_ephemeron { next } else { referent }]
         })
     }
 
     pub fn absorb(&mut self, other: Discovery) {
         self.found.extend(other.found);
+        self.ephemerons.extend(other.ephemerons);
     }
 }
 
@@ -85,6 +93,7 @@ pub trait Reachability {
 /// Clears or revives the dead referents and puts their references on the pending list.
 /// Returns how many there were of each strength.
 pub fn settle(core: &Core, collection: &mut impl Reachability) -> [usize; 4] {
+    settle_ephemerons(collection);
     let found = std::mem::replace(collection.discovery(), Discovery::new(None)).found;
     let of = |wanted: Strength| found.iter().filter(move |reference| reference.strength == wanted);
     let mut counts = [0; 4];
@@ -113,4 +122,24 @@ pub fn settle(core: &Core, collection: &mut impl Reachability) -> [usize; 4] {
         }
     }
     counts
+}
+
+/// Traces the values of the ephemerons whose keys live, which may bring more keys to life, and clears the rest.
+fn settle_ephemerons(collection: &mut impl Reachability) {
+    let mut waiting = Vec::new();
+    loop {
+        waiting.append(&mut collection.discovery().ephemerons);
+        let mut values = Vec::new();
+        waiting.retain(|&Discovered { object, referent, next, .. }| {
+            let Some(key) = collection.survivor(referent.get()) else { return true };
+            collection.store(object, referent, key);
+            values.push((object, next));
+            false
+        });
+        if values.is_empty() {
+            break;
+        }
+        collection.revive(&values);
+    }
+    waiting.iter().flat_map(|dead| [dead.referent, dead.next]).for_each(|field| field.set(RawRef::NULL));
 }

@@ -23,11 +23,6 @@ impl Task {
         Task(payload | u64::from(target.0.wrapping_sub(holder.0).wrapping_add(NEAR_WORDS) <= 2 * NEAR_WORDS))
     }
 
-    #[inline(always)]
-    pub fn far(payload: u64) -> Task {
-        Task(payload)
-    }
-
     /// One slice of a reference array.
     pub fn slice(array: RawRef, index: usize) -> Task {
         Task(u64::from(array.0) << 32 | (index as u64) << 2 | Task::SLICE)

@@ -84,19 +84,49 @@ impl Core {
         })
     }
 
+    /// Claims room past the capacities if need be, within the heap's maximum size.
+    pub fn claim_on_credit(&self, request: &Request) -> Option<Claim> {
+        self.claim(request).or_else(|| {
+            let memory = &self.memory;
+            let free = (self.config.max_size / WORD).saturating_sub(
+                memory.bump_spaces().iter().map(|space| space.used()).sum::<usize>()
+                    + memory.empty_survivor().capacity(),
+            );
+            let young = {
+                let _not_trimming = self.release_lock.lock();
+                self.claim_eden(request, memory.eden.used() + free)
+            };
+            young.or_else(|| self.claim_old(request, memory.old.used() + free))
+        })
+    }
+
+    /// Whether a collection is due for a mutator that allocates on credit.
+    pub fn is_short(&self) -> bool {
+        let (eden, old) = (&self.memory.eden, &self.memory.old);
+        let is_crowded = eden.used() > eden.capacity() / 16 * 15 || old.used() > old.capacity();
+        // In a nearly full heap, collecting after every few allocations would take quadratic time.
+        is_crowded
+            && (!self.memory.overflowed.load(Relaxed)
+                || self.policy.lock().has_used_half_of_free(&self.memory))
+    }
+
     pub fn claim_young(&self, request: &Request) -> Option<Claim> {
+        self.claim_eden(request, self.memory.eden.capacity())
+    }
+
+    fn claim_eden(&self, request: &Request, limit: usize) -> Option<Claim> {
         let eden = &self.memory.eden;
         if request.is_large {
-            return eden.charge(request.words, eden.capacity()).then(|| self.place(request, eden, true));
+            return eden.charge(request.words, limit).then(|| self.place(request, eden, true));
         }
-        let positions = eden.take(request.words, request.words.max(request.buffer), eden.capacity())?;
+        let positions = eden.take(request.words, request.words.max(request.buffer), limit)?;
         Some(Claim::within(eden, positions, request.buffer != 0))
     }
 
     /// Claims room in the old generation, if that keeps it within `limit` words.
     pub fn claim_old(&self, request: &Request, limit: usize) -> Option<Claim> {
         let old = &self.memory.old;
-        let _not_trimming = self.old_claims.lock();
+        let _not_trimming = self.release_lock.lock();
         (request.is_object && old.charge(request.words, limit)).then(|| self.place(request, old, false))
     }
 

@@ -74,7 +74,7 @@ impl MutatorLocal {
 
     /// Takes bytes from the buffer and returns their address.
     #[inline(always)]
-    pub(super) fn bump(&self, bytes: usize) -> Option<usize> {
+    pub(crate) fn bump(&self, bytes: usize) -> Option<usize> {
         let top = self.top.load(Relaxed);
         (top + bytes <= self.end.load(Relaxed)).then(|| {
             self.top.store(top + bytes, Relaxed);

@@ -4,6 +4,7 @@ pub mod claim;
 pub mod local;
 pub mod safepoint;
 
+use std::cell::Cell;
 use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
@@ -31,7 +32,7 @@ pub struct Mutator {
     heap: Heap,
     local: NonNull<MutatorLocal>,
     /// The size of the next buffer, in words.
-    buffer_words: usize,
+    buffer_words: Cell<usize>,
 }
 
 impl Mutator {
@@ -40,7 +41,7 @@ impl Mutator {
     pub(crate) unsafe fn attach(heap: Heap, local: NonNull<MutatorLocal>) -> Mutator {
         // SAFETY: the caller keeps `local` in place until the mutator, which detaches it, is dropped.
         unsafe { heap.core().safepoints.attach(local) };
-        Mutator { heap, local, buffer_words: MIN_BUFFER }
+        Mutator { heap, local, buffer_words: Cell::new(MIN_BUFFER) }
     }
 
     /// The heap.
@@ -103,19 +104,51 @@ impl Mutator {
 
     #[inline(never)]
     unsafe fn allocate_slowly(&mut self, shape: Shape, length: u32) -> Result<RawRef, AllocError> {
+        // SAFETY: the caller vouches for the shape.
+        let request = unsafe { self.request(shape, length) }?;
+        // The shape has no instance yet that would keep its domain through a collection.
+        self.local().allocating_in.store(request.domain.0, Relaxed);
+        self.poll();
+        let claim = self.claim(&request);
+        self.local().allocating_in.store(Domain::IMMORTAL.0, Relaxed);
+        Ok(self.complete(claim?, &request, shape, length))
+    }
+
+    /// Allocates past the spaces' capacities, as far as the heap's limit, rather than collect. Call
+    /// [`Mutator::collect_if_short`] at the next chance.
+    ///
+    /// # Safety
+    /// `shape` is a live shape of this heap, and `length` is 0 for an instance.
+    pub unsafe fn allocate_on_credit(&self, shape: Shape, length: u32) -> Result<RawRef, AllocError> {
+        // SAFETY: the caller vouches for the shape.
+        let request = unsafe { self.request(shape, length) }?;
+        let claim = self.heap.core().claim_on_credit(&request).ok_or(AllocError::HeapFull)?;
+        Ok(self.complete(claim, &request, shape, length))
+    }
+
+    /// Collects if a space has passed its capacity or eden is nearly full.
+    pub fn collect_if_short(&mut self) {
+        while self.heap.core().is_short() {
+            if let Some(mut pause) = Pause::try_begin(&self.heap, self.local()) {
+                let old = &self.heap.core().memory.old;
+                let kind = if old.used() > old.capacity() { GcKind::Full } else { GcKind::Young };
+                return pause.collect(kind, Cause::AllocationFailure);
+            }
+        }
+    }
+
+    unsafe fn request(&self, shape: Shape, length: u32) -> Result<Request, AllocError> {
         if length > MAX_ARRAY_LENGTH {
             return Err(AllocError::ArrayTooLong);
         }
         // SAFETY: the caller vouches for the shape.
         let mut request = Request::new(unsafe { self.heap.core().memory.shapes.entry(shape) }, length);
         request.buffer = self.next_buffer(request.words);
-        // The shape has no instance yet that would keep its domain through a collection.
-        self.local().allocating_in.store(request.domain.0, Relaxed);
-        self.poll();
-        let claim = self.claim(&request);
-        self.local().allocating_in.store(Domain::IMMORTAL.0, Relaxed);
-        let claim = claim?;
+        Ok(request)
+    }
 
+    /// Makes an object of a claim, and a buffer of what follows it.
+    fn complete(&self, claim: Claim, request: &Request, shape: Shape, length: u32) -> RawRef {
         let is_buffer = claim.is_buffer;
         let addresses = self.adopt(claim);
         if is_buffer {
@@ -123,7 +156,7 @@ impl Mutator {
         }
         self.local().count_claim(addresses.len());
         // SAFETY: the claim is this thread's, and now zero.
-        Ok(unsafe { self.initialize(addresses.start, shape, length) })
+        unsafe { self.initialize(addresses.start, shape, length) }
     }
 
     /// Makes room for `bytes` in the thread's buffer, collecting if need be, for code that then allocates
@@ -156,16 +189,16 @@ impl Mutator {
     }
 
     /// The size of the buffer to take with an object, or 0 to take only the object.
-    fn next_buffer(&mut self, object_words: usize) -> usize {
+    fn next_buffer(&self, object_words: usize) -> usize {
         let core = self.heap.core();
-        let worth_keeping = self.local().unused_bytes() / WORD > self.buffer_words / 16;
+        let worth_keeping = self.local().unused_bytes() / WORD > self.buffer_words.get() / 16;
         // Under stress every allocation is a safepoint.
         if core.config.stress_interval != 0 || worth_keeping || object_words > MAX_BUFFER / 2 {
             return 0;
         }
         let limit = (core.memory.eden.capacity() / 256).clamp(MIN_BUFFER, MAX_BUFFER);
-        let words = self.buffer_words.min(limit);
-        self.buffer_words = (2 * words).min(limit);
+        let words = self.buffer_words.get().min(limit);
+        self.buffer_words.set((2 * words).min(limit));
         words
     }
 

@@ -38,6 +38,8 @@ pub enum Strength {
     Final,
     /// Cleared when unreachable even from finalizers.
     Phantom,
+    /// Holds `next` only while the referent is otherwise reachable. Both are cleared when weak references are.
+    Ephemeron,
 }
 
 /// The fields of a reference object, as offsets from its start.

@@ -113,21 +113,22 @@ impl Adaptive {
         &mut self,
         memory: &Memory,
         allowed: RangeInclusive<usize>,
-        wanted: usize,
+        wanted: Option<usize>,
         pause: Duration,
     ) {
         let cost = pause.as_secs_f64() / self.last_full.elapsed().as_secs_f64();
-        (self.last_full, self.last_scavenge) = (Instant::now(), Instant::now());
+        let idle = wanted.is_none() && self.last_scavenge <= self.last_full;
+        (self.last_scavenge, self.last_full) = (Instant::now(), Instant::now());
         self.live = memory.old.used();
         self.ages = [0; 16];
         let headroom = if cost > self.cost_goal { 2 * self.live } else { self.live / 2 };
         self.old_target = (self.live + headroom).clamp(*allowed.start(), *allowed.end());
-        if wanted == 0 && self.young_cost.mean() < self.cost_goal {
+        if idle {
             self.young_target = self.young_target.min(self.geometry.initial_young.max(self.live));
         }
         // Without this, one burst of promotion would make every later collection full.
         self.promotion_rate.add(self.promotion_rate.mean() / 2.0);
-        self.divide(memory, wanted);
+        self.divide(memory, wanted.unwrap_or(0));
     }
 
     fn divide(&mut self, memory: &Memory, wanted: usize) {

@@ -88,6 +88,11 @@ impl Policy {
         !memory.overflowed.load(Relaxed) && !self.grew_to_promote && memory.old.used() + expected <= limit
     }
 
+    /// Whether half of what the last full collection left free has been allocated.
+    pub fn has_used_half_of_free(&self, memory: &Memory) -> bool {
+        2 * (memory.eden.used() + memory.old.used()) >= self.used_after + self.max_capacity()
+    }
+
     /// How long, in milliseconds, an unread soft referent stays.
     pub fn soft_lifetime(&self) -> i64 {
         let free_mb = (self.max_capacity().saturating_sub(self.used_after) * WORD) >> 20;
@@ -141,7 +146,6 @@ impl Policy {
             self.count_overhead(cost);
         }
 
-        let wanted = wanted.unwrap_or(0);
         let with_free =
             |percent: usize| (memory.old.used() * 100).checked_div(100 - percent).unwrap_or(usize::MAX);
         let (least, most) = (with_free(self.free_ratios.0), with_free(self.free_ratios.1));
@@ -151,7 +155,8 @@ impl Policy {
         }
         self.resize_old(memory, least, most);
         let Geometry { initial_young, max_young, new_ratio, max_old, .. } = self.geometry;
-        let old_is_full = memory.overflowed.load(Relaxed) || memory.old.used() + wanted > max_old;
+        let old_is_full =
+            memory.overflowed.load(Relaxed) || memory.old.used() + wanted.unwrap_or(0) > max_old;
         let young = if old_is_full { max_young } else { round_down(memory.old.capacity() / new_ratio) };
         self.set_young(memory, young.clamp(initial_young, max_young));
     }

@@ -21,12 +21,12 @@ impl Core {
             return;
         }
 
-        let _no_old_claims = self.old_claims.lock();
+        let _no_claims = self.release_lock.lock();
         let release_above = |space: &BumpSpace, floor: usize| {
             let floor = floor.max(space.top()).next_multiple_of(PAGE);
             let end = space.touched().next_multiple_of(PAGE).min(space.end);
             // SAFETY: nothing lies above the top, and no mutator can claim memory above the floor: eden's
-            // floor is its capacity, old claims are locked out, and only a pause fills the survivors.
+            // floor is its capacity, other claims are locked out, and only a pause fills the survivors.
             if floor < end && unsafe { memory.release(floor..end) } && space.touched() <= space.end {
                 space.set_touched(floor);
             }

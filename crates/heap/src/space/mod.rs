@@ -138,6 +138,16 @@ impl Memory {
         }
     }
 
+    /// The write barrier for a field whose holder is unknown, and which may lie outside the heap.
+    #[inline(always)]
+    pub fn record_store_at(&self, field: Field, value: RawRef) {
+        if self.addresses(self.old.start..self.eden.start).contains(&field.address())
+            && self.may_be_young(value)
+        {
+            self.cards.dirty(field);
+        }
+    }
+
     /// The hash of an object that has not moved since it was first hashed.
     #[inline]
     pub fn hash_in_place(&self, object: RawRef) -> u32 {

@@ -201,7 +201,7 @@ impl<'a> Marker<'a> {
         let marks = &self.tables.marks;
         let weak = self.discovery.discover(object, &view, |referent| !marks.get(referent.position()));
         view.for_each_field(|field| {
-            if Some(field) != weak {
+            if !weak.is_some_and(|fields| fields.contains(&field)) {
                 let target = self.follow(object, field.get());
                 self.note_target(object, target);
             }
@@ -290,7 +290,7 @@ impl Reachability for Marker<'_> {
             let target = self.follow(holder, field.get());
             self.note_target(holder, target);
         }
-        let marking = self.marking;
-        trace(marking.workers, self, 0, || Marker::new(marking, None));
+        let (marking, soft) = (self.marking, self.discovery.policy());
+        trace(marking.workers, self, 0, || Marker::new(marking, soft));
     }
 }

@@ -212,7 +212,7 @@ impl<'a> Copier<'a> {
         }
         let weak = self.discovery.discover(object, &view, |referent| survivor(memory, referent).is_none());
         view.for_each_field(|field| {
-            if Some(field) != weak {
+            if !weak.is_some_and(|fields| fields.contains(&field)) {
                 queue(&mut self.tasks, memory, origin, field);
             }
         });
@@ -370,8 +370,8 @@ impl Reachability for Copier<'_> {
     }
 
     fn revive(&mut self, fields: &[(RawRef, Field)]) {
-        fields.iter().for_each(|&(_, field)| self.tasks.push(Task::far(field.address() as u64)));
-        let scavenge = self.scavenge;
-        trace(Some(&scavenge.pause.heap().core().workers), self, 0, || Copier::new(scavenge, None));
+        fields.iter().for_each(|&(holder, field)| queue(&mut self.tasks, self.memory, holder, field));
+        let (scavenge, soft) = (self.scavenge, self.discovery.policy());
+        trace(Some(&scavenge.pause.heap().core().workers), self, 0, || Copier::new(scavenge, soft));
     }
 }

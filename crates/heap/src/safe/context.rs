@@ -1,0 +1,196 @@
+//! A session's handle, through which everything is allocated.
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+
+use super::Brand;
+use super::drops;
+use super::gc::{Gc, value_offset};
+use super::mutator::Mutator;
+use super::shapes::{self, Register};
+use super::trace::{Holds, Trace, Visitor};
+use crate::AllocError;
+use crate::object::{WORD, view};
+use crate::raw::header::ELEMENTS_OFFSET;
+use crate::raw::{self, RawRef, Shape};
+
+/// Proof of a session, given by [`Mutator::run`]. Pass it by value: it is two words.
+///
+/// Nothing is collected during a session, so it can allocate only what was free at its start, and other
+/// threads' collections wait for its end. Keep sessions short, and do not block in one.
+#[derive(Clone, Copy)]
+pub struct Context<'gc> {
+    pub(super) mutator: &'gc Mutator,
+    base: usize,
+    brand: Brand<'gc, ()>,
+}
+
+impl<'gc> Context<'gc> {
+    /// # Safety
+    /// The mutator runs, and reaches no safepoint, for all of `'gc`, which no other context shares.
+    pub(super) unsafe fn new(mutator: &'gc Mutator) -> Self {
+        Context { mutator, base: mutator.raw.heap().core().memory.base, brand: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn raw(self) -> &'gc raw::Heap {
+        self.mutator.raw.heap()
+    }
+
+    #[inline(always)]
+    pub(super) fn address(self, object: RawRef) -> *mut u8 {
+        (self.base + object.position() * WORD) as *mut u8
+    }
+
+    /// The write barrier.
+    #[inline(always)]
+    pub(super) fn record(self, field: *mut u32, value: RawRef) {
+        // SAFETY: only the field's address is used.
+        self.raw().core().memory.record_store_at(unsafe { view::Field::at(field as usize) }, value);
+    }
+
+    #[inline(always)]
+    pub(super) fn record_all<T: Trace<'gc>>(self, value: &mut T) {
+        if T::HOLDS != Holds::Nothing {
+            // SAFETY: a visitor is shown only references, and the caller has the value to itself.
+            value.trace(&mut Visitor(&mut |field| self.record(field, RawRef(unsafe { field.read() }))));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn shape(self, id: TypeId, register: Register) -> Result<Shape, AllocError> {
+        let entry = self.mutator.shapes.entry(id);
+        if entry.get().0 != id {
+            entry.set((id, self.mutator.heap.shape(id, register)?));
+        }
+        Ok(entry.get().1)
+    }
+
+    /// A zeroed object. The caller makes it a valid one of its shape before the session ends.
+    pub(super) fn allocate(self, shape: Shape, length: usize) -> Result<RawRef, AllocError> {
+        let length = u32::try_from(length).map_err(|_| AllocError::ArrayTooLong)?;
+        let raw = &self.mutator.raw;
+        // SAFETY: shapes are this heap's and immortal, and callers pass 0 for an instance.
+        let allocated = unsafe {
+            raw.try_allocate(shape, length).map(Ok).unwrap_or_else(|| {
+                self.mutator.took_memory.set(true);
+                raw.allocate_on_credit(shape, length)
+            })
+        };
+        self.mutator.ran_out.set(self.mutator.ran_out.get() || allocated == Err(AllocError::HeapFull));
+        allocated
+    }
+
+    /// Moves a value to the heap. If its type needs `Drop`, it is dropped some time after it dies.
+    ///
+    /// # Errors
+    /// If the heap is at its limit. A full collection follows the session, so a new one may succeed.
+    #[inline(always)]
+    pub fn alloc<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
+        let id = TypeId::of::<T::Of<'static>>();
+        let (cached, shape) = self.mutator.shapes.entry(id).get();
+        let bytes = (value_offset::<T>() + size_of::<T>()).next_multiple_of(WORD);
+        if !std::mem::needs_drop::<T>()
+            && cached == id
+            && let Some(address) = self.mutator.frame.local.bump(bytes)
+        {
+            // SAFETY: the buffer is this thread's, zeroed and young, so no barrier is needed.
+            return Ok(unsafe {
+                (address as *mut u32).write(shape.header());
+                ((address + value_offset::<T>()) as *mut T).write(value);
+                Self::wrap(RawRef::at((address - self.base) / WORD))
+            });
+        }
+        self.alloc_slowly(value)
+    }
+
+    #[inline(never)]
+    fn alloc_slowly<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
+        let shape = self.shape(TypeId::of::<T::Of<'static>>(), shapes::register_value::<T>)?;
+        let guard = drops::Guard::for_type::<T>(self)?;
+        let object = self.allocate(shape, 0)?;
+        // SAFETY: the object is new, and has the shape of a `T`.
+        unsafe {
+            self.initialize(self.address(object).add(value_offset::<T>()).cast(), value);
+            guard.into_iter().for_each(|guard| guard.watch(self, object, drops::drop_value::<T>));
+            Ok(Self::wrap(object))
+        }
+    }
+
+    /// Allocates a slice whose element `n` is `element(n)`. Elements of [`Field`](crate::Field) or
+    /// [`Locked`](crate::Locked) make an array that can be changed.
+    ///
+    /// # Errors
+    /// As for [`Context::alloc`], or if the length is above 2³¹ − 3.
+    pub fn alloc_slice<T: Trace<'gc>>(
+        self,
+        length: usize,
+        element: impl FnMut(usize) -> T,
+    ) -> Result<Gc<'gc, [T]>, AllocError> {
+        if shapes::is_plain_element::<T>() && !std::mem::needs_drop::<T>() {
+            return self.alloc_from(length, (0..length).map(element));
+        }
+        // If `element` panics, no half-made slice may be left to trace or to drop.
+        let mut elements = Vec::new();
+        let fits = length.saturating_mul(size_of::<T>()) <= self.raw().config().max_size;
+        if !fits || elements.try_reserve_exact(length).is_err() {
+            return Err(AllocError::HeapFull);
+        }
+        elements.extend((0..length).map(element));
+        self.alloc_from(length, elements.into_iter())
+    }
+
+    /// Copies a slice, such as a byte string, to the heap.
+    ///
+    /// # Errors
+    /// As for [`Context::alloc_slice`].
+    pub fn alloc_copy<T: Trace<'gc> + Copy>(self, elements: &[T]) -> Result<Gc<'gc, [T]>, AllocError> {
+        self.alloc_from(elements.len(), elements.iter().copied())
+    }
+
+    /// Copies a string to the heap.
+    ///
+    /// # Errors
+    /// As for [`Context::alloc_slice`].
+    pub fn alloc_str(self, text: &str) -> Result<Gc<'gc, str>, AllocError> {
+        // SAFETY: a string is laid out as its bytes are.
+        self.alloc_copy(text.as_bytes()).map(|bytes| unsafe { Self::wrap(bytes.raw()) })
+    }
+
+    /// `elements` yields exactly `length` values, and may panic only if they are plain.
+    fn alloc_from<T: Trace<'gc>>(
+        self,
+        length: usize,
+        elements: impl Iterator<Item = T>,
+    ) -> Result<Gc<'gc, [T]>, AllocError> {
+        let shape = self.shape(TypeId::of::<[T::Of<'static>]>(), shapes::register_slice::<T>)?;
+        let guard = drops::Guard::for_type::<T>(self)?;
+        let object = self.allocate(shape, length)?;
+        // SAFETY: the object is new, and has room for `length` elements.
+        unsafe {
+            let first = self.address(object).add(ELEMENTS_OFFSET).cast::<T>();
+            elements.enumerate().for_each(|(index, element)| self.initialize(first.add(index), element));
+            guard.into_iter().for_each(|guard| guard.watch(self, object, drops::drop_slice::<T>));
+            Ok(Self::wrap(object))
+        }
+    }
+
+    /// # Safety
+    /// `place` lies in a new object that nothing else refers to.
+    #[inline(always)]
+    unsafe fn initialize<T: Trace<'gc>>(self, place: *mut T, value: T) {
+        // SAFETY: the caller has the place to itself.
+        unsafe {
+            place.write(value);
+            self.record_all(&mut *place);
+        }
+    }
+
+    /// # Safety
+    /// `object` is a `T` in this heap.
+    #[inline(always)]
+    pub(super) unsafe fn wrap<T: ?Sized>(object: RawRef) -> Gc<'gc, T> {
+        // SAFETY: an object is not null.
+        unsafe { Gc::from_raw(object).unwrap_unchecked() }
+    }
+}
