@@ -337,6 +337,8 @@ impl Builder<'_> {
             if is_handle && member.flags.is_native() && member.flags.is_varargs() {
                 traits |= MethodTraits::SIGNATURE_POLYMORPHIC;
             }
+            let is_hooked = self.plan.loader == LoaderId::BOOT
+                && crate::natives::is_hooked(&class_name, &name, &descriptor);
             let dispatch = overrides.dispatch[index];
             Method {
                 state: MethodState::default(),
@@ -346,7 +348,7 @@ impl Builder<'_> {
                 descriptor,
                 signature_hash: signature_hash(&name, &descriptor),
                 attributes: member.attributes,
-                flags: member.flags,
+                flags: if is_hooked { member.flags | AccessFlags::NATIVE } else { member.flags },
                 traits,
                 dispatch,
                 index: index as u16,

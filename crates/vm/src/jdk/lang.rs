@@ -39,6 +39,8 @@ known! {
             LOADER_ANCHOR: Object = "vmAnchor",
         }
         methods {
+            FIND_NATIVE = "findNative" "(Ljava/lang/ClassLoader;Ljava/lang/String;)J",
+            SYSTEM_CLASS_LOADER = "getSystemClassLoader" "()Ljava/lang/ClassLoader;",
             LOADER_LOAD_CLASS = "loadClass" "(Ljava/lang/String;)Ljava/lang/Class;",
             LOADER_CHECK_PACKAGE_ACCESS = "checkPackageAccess" "(Ljava/lang/Class;Ljava/security/ProtectionDomain;)V",
         }
@@ -79,6 +81,7 @@ known! {
             THREAD_STACK_SIZE: i64 = "stackSize",
             THREAD_ID: i64 = "tid",
             THREAD_STATUS: i32 = "threadStatus",
+            THREAD_ACCESS_CONTEXT: Object = "inheritedAccessControlContext",
             THREAD_PARK_BLOCKER: Object = "parkBlocker",
         }
         methods {
@@ -140,16 +143,6 @@ known! {
     }
     pub FINALIZER = "java/lang/ref/Finalizer" {
         methods { FINALIZER_REGISTER = "register" "(Ljava/lang/Object;)V" }
-    }
-
-    pub REFLECT_METHOD = "java/lang/reflect/Method" {
-        fields { REFLECT_METHOD_CLASS: Object = "clazz", REFLECT_METHOD_SLOT: i32 = "slot" }
-    }
-    pub REFLECT_CONSTRUCTOR = "java/lang/reflect/Constructor" {
-        fields { REFLECT_CONSTRUCTOR_CLASS: Object = "clazz", REFLECT_CONSTRUCTOR_SLOT: i32 = "slot" }
-    }
-    pub REFLECT_FIELD = "java/lang/reflect/Field" {
-        fields { REFLECT_FIELD_CLASS: Object = "clazz", REFLECT_FIELD_SLOT: i32 = "slot" }
     }
 
     pub LAUNCHER_HELPER = "sun/launcher/LauncherHelper" {

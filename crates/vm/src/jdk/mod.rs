@@ -4,8 +4,12 @@ mod injected;
 mod invoke;
 mod known;
 mod lang;
+mod reflect;
+mod services;
 
 pub(crate) use injected::{annotation_traits, injected_fields, reference_strength, trusts_final_fields};
 pub use invoke::*;
 pub use known::{KnownClass, KnownField, KnownMethod, Object};
 pub use lang::*;
+pub use reflect::*;
+pub use services::*;

@@ -15,19 +15,55 @@ pub(super) const NATIVES: &[Native] = &[
     native!(NATIVES_CLASS, "registerNatives", "()V", nothing),
     native!(NATIVES_CLASS, "init", "(Ljava/lang/invoke/MemberName;Ljava/lang/Object;)V", member_name::init),
     native!(NATIVES_CLASS, "expand", "(Ljava/lang/invoke/MemberName;)V", member_name::expand),
-    native!(NATIVES_CLASS, "resolve", "(Ljava/lang/invoke/MemberName;Ljava/lang/Class;IZ)Ljava/lang/invoke/MemberName;", resolve),
+    native!(
+        NATIVES_CLASS,
+        "resolve",
+        "(Ljava/lang/invoke/MemberName;Ljava/lang/Class;IZ)Ljava/lang/invoke/MemberName;",
+        resolve
+    ),
     native!(NATIVES_CLASS, "objectFieldOffset", "(Ljava/lang/invoke/MemberName;)J", field_offset),
     native!(NATIVES_CLASS, "staticFieldOffset", "(Ljava/lang/invoke/MemberName;)J", field_offset),
-    native!(NATIVES_CLASS, "staticFieldBase", "(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;", static_field_base),
-    native!(NATIVES_CLASS, "getMemberVMInfo", "(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;", describe_member),
-    native!(NATIVES_CLASS, "setCallSiteTargetNormal", "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V", set_target),
-    native!(NATIVES_CLASS, "setCallSiteTargetVolatile", "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V", set_target),
+    native!(
+        NATIVES_CLASS,
+        "staticFieldBase",
+        "(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;",
+        static_field_base
+    ),
+    native!(
+        NATIVES_CLASS,
+        "getMemberVMInfo",
+        "(Ljava/lang/invoke/MemberName;)Ljava/lang/Object;",
+        describe_member
+    ),
+    native!(
+        NATIVES_CLASS,
+        "setCallSiteTargetNormal",
+        "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V",
+        set_target
+    ),
+    native!(
+        NATIVES_CLASS,
+        "setCallSiteTargetVolatile",
+        "(Ljava/lang/invoke/CallSite;Ljava/lang/invoke/MethodHandle;)V",
+        set_target
+    ),
     native!(NATIVES_CLASS, "getNamedCon", "(I[Ljava/lang/Object;)I", named_constant),
     // The VM keeps nothing in a call site's context.
-    native!(NATIVES_CLASS, "clearCallSiteContext", "(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V", nothing),
+    native!(
+        NATIVES_CLASS,
+        "clearCallSiteContext",
+        "(Ljava/lang/invoke/MethodHandleNatives$CallSiteContext;)V",
+        nothing
+    ),
 ];
 
-fn resolve(thread: &mut JavaThread, member: Handle, caller: Option<Meta<Class>>, _mode: i32, is_speculative: bool) -> JResult<Option<Handle>> {
+fn resolve(
+    thread: &mut JavaThread,
+    member: Handle,
+    caller: Option<Meta<Class>>,
+    _mode: i32,
+    is_speculative: bool,
+) -> JResult<Option<Handle>> {
     match member_name::resolve(thread, member, caller) {
         Err(thrown) if is_speculative => thread.catch_only(thrown, &jdk::LINKAGE_ERROR).map(|_| None),
         outcome => outcome.map(|()| Some(member)),

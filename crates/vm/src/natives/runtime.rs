@@ -25,12 +25,22 @@ pub(super) const NATIVES: &[Native] = &[
     native!("java/lang/Shutdown", "halt0", "(I)V", halt),
 ];
 
-fn array_copy(thread: &mut JavaThread, from: Handle, from_index: i32, to: Handle, to_index: i32, count: i32) -> JResult<()> {
-    copy_array(from.get(thread), from_index, to.get(thread), to_index, count).map_err(|(class, message)| thread.throw(class, message))
+fn array_copy(
+    thread: &mut JavaThread,
+    from: Handle,
+    from_index: i32,
+    to: Handle,
+    to_index: i32,
+    count: i32,
+) -> JResult<()> {
+    copy_array(from.get(thread), from_index, to.get(thread), to_index, count)
+        .map_err(|(class, message)| thread.throw(class, message))
 }
 
 fn epoch_nanos() -> i128 {
-    SystemTime::UNIX_EPOCH.elapsed().map_or_else(|before| -(before.duration().as_nanos() as i128), |since| since.as_nanos() as i128)
+    SystemTime::UNIX_EPOCH
+        .elapsed()
+        .map_or_else(|before| -(before.duration().as_nanos() as i128), |since| since.as_nanos() as i128)
 }
 
 fn current_millis(_thread: &mut JavaThread) -> JResult<i64> {

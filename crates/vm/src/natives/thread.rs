@@ -57,18 +57,23 @@ fn interrupt(thread: &mut JavaThread, target: Handle) -> JResult<()> {
 }
 
 /// Stops the world and runs `action` on the thread of `target`, and on the caller. `None` if it is not running.
-fn with_stopped<R>(thread: &mut JavaThread, target: Handle, action: impl FnOnce(&JavaThread, &JavaThread) -> R) -> Option<R> {
+fn with_stopped<R>(
+    thread: &mut JavaThread,
+    target: Handle,
+    action: impl FnOnce(&JavaThread, &JavaThread) -> R,
+) -> Option<R> {
     let id = thread.id();
     thread.mutator().stop_the_world(|pause| {
         let caller = JavaThread::stopped(pause).find(|other| other.id() == id).expect("it is attached");
-        JavaThread::stopped(pause).find(|other| other.object() == Some(target.get(caller))).map(|other| action(other, caller))
+        JavaThread::stopped(pause)
+            .find(|other| other.object() == Some(target.get(caller)))
+            .map(|other| action(other, caller))
     })
 }
 
 fn stop(thread: &mut JavaThread, target: Handle, throwable: Handle) -> JResult<()> {
     with_stopped(thread, target, |other, caller| {
         other.async_exception.store(throwable.get(caller).bits(), Ordering::Relaxed);
-        other.local.request_poll();
         sync::interrupt(target.get(caller));
     });
     thread.check_async()

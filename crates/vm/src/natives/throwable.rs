@@ -11,8 +11,18 @@ const ELEMENT: &str = "java/lang/StackTraceElement";
 
 pub(super) const NATIVES: &[Native] = &[
     native!("java/lang/Throwable", "fillInStackTrace", "(I)Ljava/lang/Throwable;", fill_in),
-    native!(ELEMENT, "initStackTraceElements", "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V", describe_all),
-    native!(ELEMENT, "initStackTraceElement", "(Ljava/lang/StackTraceElement;Ljava/lang/StackFrameInfo;)V", describe_frame),
+    native!(
+        ELEMENT,
+        "initStackTraceElements",
+        "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V",
+        describe_all
+    ),
+    native!(
+        ELEMENT,
+        "initStackTraceElement",
+        "(Ljava/lang/StackTraceElement;Ljava/lang/StackFrameInfo;)V",
+        describe_frame
+    ),
     native!("java/lang/NullPointerException", "getExtendedNPEMessage", "()Ljava/lang/String;", explain_null),
 ];
 
@@ -21,7 +31,10 @@ fn fill_in(thread: &mut JavaThread, throwable: Handle) -> JResult<Handle> {
 }
 
 /// The caller keeps the methods loaded.
-pub fn new_stack_trace(thread: &mut JavaThread, positions: impl ExactSizeIterator<Item = Position>) -> JResult<Handle> {
+pub fn new_stack_trace(
+    thread: &mut JavaThread,
+    positions: impl ExactSizeIterator<Item = Position>,
+) -> JResult<Handle> {
     let class = jdk::STACK_TRACE_ELEMENT.initialized(thread)?;
     new_object_array(thread, class, positions, |thread, position| {
         let element = new_instance(thread, class)?;
@@ -31,14 +44,18 @@ pub fn new_stack_trace(thread: &mut JavaThread, positions: impl ExactSizeIterato
 
 fn describe(thread: &mut JavaThread, element: Handle, position: Position) -> JResult<()> {
     let (method, class) = (position.0, position.0.class);
-    let module = modules().read().get(class.module).map(|module| (module.name.clone(), module.version.clone()));
+    let module =
+        modules().read().get(class.module).map(|module| (module.name.clone(), module.version.clone()));
     let class_name = class.external_name();
     let texts = [
         (&jdk::ELEMENT_CLASS_NAME, Some(&class_name[..])),
         (&jdk::ELEMENT_METHOD_NAME, Some(method.name.bytes())),
         (&jdk::ELEMENT_FILE_NAME, class.attributes().and_then(|attributes| attributes.source_file())),
         (&jdk::ELEMENT_MODULE_NAME, module.as_ref().map(|(name, _)| name.as_bytes())),
-        (&jdk::ELEMENT_MODULE_VERSION, module.as_ref().and_then(|(_, version)| Some(version.as_ref()?.as_bytes()))),
+        (
+            &jdk::ELEMENT_MODULE_VERSION,
+            module.as_ref().and_then(|(_, version)| Some(version.as_ref()?.as_bytes())),
+        ),
     ];
     for (field, text) in texts {
         let string = text.map(|text| intern_modified_utf8(thread, text)).transpose()?;
@@ -46,7 +63,8 @@ fn describe(thread: &mut JavaThread, element: Handle, position: Position) -> JRe
     }
     let (element, mirror) = (element.get(thread), class.mirror(thread));
     jdk::ELEMENT_CLASS.set(element, mirror);
-    jdk::ELEMENT_LOADER_NAME.set(element, jdk::CLASS_CLASS_LOADER.get(mirror).and_then(|loader| jdk::LOADER_NAME.get(loader)));
+    jdk::ELEMENT_LOADER_NAME
+        .set(element, jdk::CLASS_CLASS_LOADER.get(mirror).and_then(|loader| jdk::LOADER_NAME.get(loader)));
     jdk::ELEMENT_LINE.set(element, backtrace::line_number(position));
     Ok(())
 }
@@ -73,7 +91,8 @@ fn describe_frame(thread: &mut JavaThread, element: Handle, frame: Handle) -> JR
 }
 
 fn explain_null(thread: &mut JavaThread, exception: Handle) -> JResult<Option<Handle>> {
-    let origin = backtrace::origin(exception.get(thread)).filter(|_| vm().launch.flags.show_code_details_in_exception_messages);
+    let origin = backtrace::origin(exception.get(thread))
+        .filter(|_| vm().launch.flags.show_code_details_in_exception_messages);
     let message = origin.and_then(|(method, bci)| code::null_pointer_message(method, bci?));
     message.map(|message| new_string(thread, &message)).transpose()
 }

@@ -41,7 +41,8 @@ pub(super) const NATIVES: &[Native] = &[
 fn reflected_field(thread: &mut JavaThread, reflected: Handle, is_static: bool) -> JResult<Meta<Field>> {
     let reflected = reflected.get(thread);
     let class = jdk::REFLECT_FIELD_CLASS.get(reflected).and_then(Obj::as_class);
-    let field = class.and_then(|class| class.fields.get().get(jdk::REFLECT_FIELD_SLOT.get(reflected) as usize));
+    let field =
+        class.and_then(|class| class.fields.get().get(jdk::REFLECT_FIELD_SLOT.get(reflected) as usize));
     match field.filter(|field| field.is_static() == is_static) {
         Some(field) => Ok(Meta::of(field)),
         None => throw!(thread, IllegalArgumentException),
@@ -52,11 +53,18 @@ fn field_offset<const STATIC: bool>(thread: &mut JavaThread, _this: Handle, fiel
     Ok(reflected_field(thread, field, STATIC)?.offset().into())
 }
 
-fn named_field_offset(thread: &mut JavaThread, _this: Handle, class: Meta<Class>, name: Handle) -> JResult<i64> {
+fn named_field_offset(
+    thread: &mut JavaThread,
+    _this: Handle,
+    class: Meta<Class>,
+    name: Handle,
+) -> JResult<i64> {
     let name = name.get(thread).string_modified_utf8();
     match class.declared_fields().find(|field| *field.name == *name) {
         Some(field) => Ok(field.offset().into()),
-        None => throw!(thread, InternalError, "{class} has no field {}", tenure_classfile::names::display(&name)),
+        None => {
+            throw!(thread, InternalError, "{class} has no field {}", tenure_classfile::names::display(&name))
+        }
     }
 }
 
@@ -101,7 +109,10 @@ fn throw_exception(thread: &mut JavaThread, _this: Handle, throwable: Handle) ->
 fn park(thread: &mut JavaThread, _this: Handle, is_absolute: bool, time: i64) -> JResult<()> {
     let amount = time.max(0) as u64;
     let timeout = match is_absolute {
-        true => Some(Duration::from_millis(amount).saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default())),
+        true => Some(
+            Duration::from_millis(amount)
+                .saturating_sub(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()),
+        ),
         false => (time != 0).then(|| Duration::from_nanos(amount)),
     };
     sync::park(thread, timeout);
@@ -109,7 +120,11 @@ fn park(thread: &mut JavaThread, _this: Handle, is_absolute: bool, time: i64) ->
 }
 
 fn unpark(thread: &mut JavaThread, _this: Handle, target: Option<Handle>) -> JResult<()> {
-    thread.deref(target).into_iter().filter(|&target| jdk::THREAD.has_instance(target)).for_each(sync::unpark);
+    thread
+        .deref(target)
+        .into_iter()
+        .filter(|&target| jdk::THREAD.has_instance(target))
+        .for_each(sync::unpark);
     Ok(())
 }
 

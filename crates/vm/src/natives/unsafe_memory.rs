@@ -65,7 +65,12 @@ fn address(thread: &JavaThread, base: Option<Handle>, offset: i64) -> *mut u8 {
     thread.deref(base).map_or(std::ptr::null_mut(), Obj::address).wrapping_offset(offset as isize)
 }
 
-fn get<T: Primitive>(thread: &mut JavaThread, _this: Handle, base: Option<Handle>, offset: i64) -> JResult<T> {
+fn get<T: Primitive>(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Option<Handle>,
+    offset: i64,
+) -> JResult<T> {
     let place = address(thread, base, offset).cast::<Unaligned<T>>();
     // SAFETY: the contract of `Unsafe`.
     guard(thread, base.is_none(), || unsafe { place.read_volatile() }.0)
@@ -76,7 +81,13 @@ fn get_boolean(thread: &mut JavaThread, this: Handle, base: Option<Handle>, offs
     get::<i8>(thread, this, base, offset).map(|byte| byte != 0)
 }
 
-fn put<T: Primitive, const VOLATILE: bool>(thread: &mut JavaThread, _this: Handle, base: Option<Handle>, offset: i64, value: T) -> JResult<()> {
+fn put<T: Primitive, const VOLATILE: bool>(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Option<Handle>,
+    offset: i64,
+    value: T,
+) -> JResult<()> {
     let place = address(thread, base, offset).cast::<Unaligned<T>>();
     // SAFETY: the contract of `Unsafe`.
     guard(thread, base.is_none(), || unsafe { place.write_volatile(Unaligned(value)) })?;
@@ -86,28 +97,57 @@ fn put<T: Primitive, const VOLATILE: bool>(thread: &mut JavaThread, _this: Handl
     Ok(())
 }
 
-fn compare_and_exchange<T: Primitive>(thread: &mut JavaThread, _this: Handle, base: Option<Handle>, offset: i64, expected: T, value: T) -> JResult<T> {
-    let (place, expected, value) = (address(thread, base, offset), expected.to_register(), value.to_register());
+fn compare_and_exchange<T: Primitive>(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Option<Handle>,
+    offset: i64,
+    expected: T,
+    value: T,
+) -> JResult<T> {
+    let (place, expected, value) =
+        (address(thread, base, offset), expected.to_register(), value.to_register());
     // SAFETY: the contract of `Unsafe`, which asks for alignment here.
     let found = guard(thread, base.is_none(), || unsafe {
         match size_of::<T>() {
-            4 => AtomicU32::from_ptr(place.cast()).compare_exchange(expected as u32, value as u32, SeqCst, SeqCst).map(u64::from).map_err(u64::from),
+            4 => AtomicU32::from_ptr(place.cast())
+                .compare_exchange(expected as u32, value as u32, SeqCst, SeqCst)
+                .map(u64::from)
+                .map_err(u64::from),
             _ => AtomicU64::from_ptr(place.cast()).compare_exchange(expected, value, SeqCst, SeqCst),
         }
     })?;
     Ok(T::from_register(found.unwrap_or_else(|found| found)))
 }
 
-fn compare_and_set<T: Primitive + Eq>(thread: &mut JavaThread, this: Handle, base: Option<Handle>, offset: i64, expected: T, value: T) -> JResult<bool> {
+fn compare_and_set<T: Primitive + Eq>(
+    thread: &mut JavaThread,
+    this: Handle,
+    base: Option<Handle>,
+    offset: i64,
+    expected: T,
+    value: T,
+) -> JResult<bool> {
     compare_and_exchange(thread, this, base, offset, expected, value).map(|found| found == expected)
 }
 
-fn get_reference(thread: &mut JavaThread, _this: Handle, base: Handle, offset: i64) -> JResult<Option<Handle>> {
+fn get_reference(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Handle,
+    offset: i64,
+) -> JResult<Option<Handle>> {
     // SAFETY: the contract of `Unsafe`.
     Ok(thread.root(unsafe { base.get(thread).load_ref(offset as usize) }))
 }
 
-fn put_reference<const VOLATILE: bool>(thread: &mut JavaThread, _this: Handle, base: Handle, offset: i64, value: Option<Handle>) -> JResult<()> {
+fn put_reference<const VOLATILE: bool>(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Handle,
+    offset: i64,
+    value: Option<Handle>,
+) -> JResult<()> {
     // SAFETY: the contract of `Unsafe`.
     unsafe { base.get(thread).store_ref(offset as usize, thread.deref(value)) };
     if VOLATILE {
@@ -116,17 +156,38 @@ fn put_reference<const VOLATILE: bool>(thread: &mut JavaThread, _this: Handle, b
     Ok(())
 }
 
-fn exchange_reference(thread: &JavaThread, base: Handle, offset: i64, values: [Option<Handle>; 2]) -> Option<Obj<'_>> {
+fn exchange_reference(
+    thread: &JavaThread,
+    base: Handle,
+    offset: i64,
+    values: [Option<Handle>; 2],
+) -> Option<Obj<'_>> {
     let [expected, value] = values.map(|handle| Obj::raw_or_null(thread.deref(handle)));
     // SAFETY: the contract of `Unsafe`.
-    unsafe { Obj::from_bits(heap().compare_exchange(base.get(thread).raw(), offset as usize, expected, value).0) }
+    unsafe {
+        Obj::from_bits(heap().compare_exchange(base.get(thread).raw(), offset as usize, expected, value).0)
+    }
 }
 
-fn compare_and_exchange_reference(thread: &mut JavaThread, _this: Handle, base: Handle, offset: i64, expected: Option<Handle>, value: Option<Handle>) -> JResult<Option<Handle>> {
+fn compare_and_exchange_reference(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Handle,
+    offset: i64,
+    expected: Option<Handle>,
+    value: Option<Handle>,
+) -> JResult<Option<Handle>> {
     Ok(thread.root(exchange_reference(thread, base, offset, [expected, value])))
 }
 
-fn compare_and_set_reference(thread: &mut JavaThread, _this: Handle, base: Handle, offset: i64, expected: Option<Handle>, value: Option<Handle>) -> JResult<bool> {
+fn compare_and_set_reference(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Handle,
+    offset: i64,
+    expected: Option<Handle>,
+    value: Option<Handle>,
+) -> JResult<bool> {
     Ok(exchange_reference(thread, base, offset, [expected, value]) == thread.deref(expected))
 }
 
@@ -150,20 +211,44 @@ fn free(_thread: &mut JavaThread, _this: Handle, block: i64) -> JResult<()> {
     Ok(())
 }
 
-fn fill(thread: &mut JavaThread, _this: Handle, base: Option<Handle>, offset: i64, size: i64, value: i8) -> JResult<()> {
+fn fill(
+    thread: &mut JavaThread,
+    _this: Handle,
+    base: Option<Handle>,
+    offset: i64,
+    size: i64,
+    value: i8,
+) -> JResult<()> {
     let start = address(thread, base, offset);
     // SAFETY: the contract of `Unsafe`.
     guard(thread, base.is_none(), || unsafe { start.write_bytes(value as u8, size as usize) })
 }
 
-fn copy(thread: &mut JavaThread, _this: Handle, from: Option<Handle>, from_offset: i64, to: Option<Handle>, to_offset: i64, size: i64) -> JResult<()> {
+fn copy(
+    thread: &mut JavaThread,
+    _this: Handle,
+    from: Option<Handle>,
+    from_offset: i64,
+    to: Option<Handle>,
+    to_offset: i64,
+    size: i64,
+) -> JResult<()> {
     let (source, target) = (address(thread, from, from_offset), address(thread, to, to_offset));
     // SAFETY: the contract of `Unsafe`.
     guard(thread, from.is_none() || to.is_none(), || unsafe { std::ptr::copy(source, target, size as usize) })
 }
 
 #[expect(clippy::too_many_arguments, reason = "the signature is the class library's")]
-fn copy_swapped(thread: &mut JavaThread, this: Handle, from: Option<Handle>, from_offset: i64, to: Option<Handle>, to_offset: i64, size: i64, element_size: i64) -> JResult<()> {
+fn copy_swapped(
+    thread: &mut JavaThread,
+    this: Handle,
+    from: Option<Handle>,
+    from_offset: i64,
+    to: Option<Handle>,
+    to_offset: i64,
+    size: i64,
+    element_size: i64,
+) -> JResult<()> {
     copy(thread, this, from, from_offset, to, to_offset, size)?;
     // SAFETY: the contract of `Unsafe`; these are the bytes just written.
     let bytes = unsafe { std::slice::from_raw_parts_mut(address(thread, to, to_offset), size as usize) };

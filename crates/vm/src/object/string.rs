@@ -23,27 +23,11 @@ impl<'a> Contents<'a> {
         Self { bytes: Cow::Owned(bytes), wide }
     }
 
-    /// Takes the four-byte sequences of standard UTF-8 too, and any other stray byte as Latin-1.
     pub fn from_modified_utf8(text: &'a [u8]) -> Self {
         if text.is_ascii() {
             return Self { bytes: Cow::Borrowed(text), wide: false };
         }
-        let mut units = Vec::with_capacity(text.len());
-        let mut rest = text;
-        while let [first, tail @ ..] = rest {
-            let more = (first.leading_ones() as usize).saturating_sub(1);
-            let follow =
-                tail.get(..more).filter(|follow| more < 4 && follow.iter().all(|byte| byte & 0xc0 == 0x80));
-            let follow = follow.unwrap_or_default();
-            let lead = if follow.is_empty() { *first } else { first & (0x3f >> more) };
-            let code = follow.iter().fold(u32::from(lead), |code, byte| code << 6 | u32::from(byte & 0x3f));
-            match char::from_u32(code) {
-                Some(scalar) => units.extend_from_slice(scalar.encode_utf16(&mut [0; 2])),
-                None => units.push(code as u16),
-            }
-            rest = &tail[follow.len()..];
-        }
-        Self::from_utf16(&units)
+        Self::from_utf16(&decode_modified_utf8(text))
     }
 
     pub fn of(string: Obj<'a>) -> Self {
@@ -61,6 +45,26 @@ impl<'a> Contents<'a> {
             Ok(string)
         })
     }
+}
+
+/// Takes the four-byte sequences of standard UTF-8 too, and any other stray byte as Latin-1.
+pub fn decode_modified_utf8(text: &[u8]) -> Vec<u16> {
+    let mut units = Vec::with_capacity(text.len());
+    let mut rest = text;
+    while let [first, tail @ ..] = rest {
+        let more = (first.leading_ones() as usize).saturating_sub(1);
+        let follow =
+            tail.get(..more).filter(|follow| more < 4 && follow.iter().all(|byte| byte & 0xc0 == 0x80));
+        let follow = follow.unwrap_or_default();
+        let lead = if follow.is_empty() { *first } else { first & (0x3f >> more) };
+        let code = follow.iter().fold(u32::from(lead), |code, byte| code << 6 | u32::from(byte & 0x3f));
+        match char::from_u32(code) {
+            Some(scalar) => units.extend_from_slice(scalar.encode_utf16(&mut [0; 2])),
+            None => units.push(code as u16),
+        }
+        rest = &tail[follow.len()..];
+    }
+    units
 }
 
 pub fn new_string(thread: &mut JavaThread, text: &str) -> JResult<Handle> {
