@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Instant, SystemTime};
 
-use tenure_heap::GcEvent;
 use tenure_heap::raw::Heap;
 use tenure_options::Launch;
 
@@ -88,13 +87,11 @@ impl Vm {
     pub fn compiler(&self) -> Option<&'static dyn Compiler> {
         crate::compiler::get()
     }
-
-    /// Called in the pause, after each collection.
-    pub(crate) fn record_collection(&self, _event: &GcEvent) {}
 }
 
 /// Ends the process. Other threads may be anywhere, so no destructor runs.
 pub fn exit(status: i32) -> ! {
+    crate::logging::log_exit();
     // SAFETY: flushing C's streams is safe on any thread, and `_exit` does not return.
     unsafe {
         libc::fflush(std::ptr::null_mut());

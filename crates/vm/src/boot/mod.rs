@@ -8,11 +8,13 @@ use std::time::Instant;
 use tenure_heap::raw::Heap;
 use tenure_options::{Flags, Launch};
 
+pub(crate) use program::explain_halt;
+
 use crate::compiler::{self, Compiler};
 use crate::loader::BootPath;
 use crate::thread::{self, Attached, Runtime};
 use crate::vm::{Vm, fatal};
-use crate::{class, code, metaspace, natives, vm};
+use crate::{class, code, diagnostics, logging, metaspace, natives, vm};
 
 /// Makes the compiler, on the main thread, before any class is loaded.
 pub type CompilerFactory = fn(&Flags) -> Option<Box<dyn Compiler>>;
@@ -22,6 +24,7 @@ const METASPACE_RESERVATION: usize = 1 << 30;
 
 /// Runs the program and ends the process with its status.
 pub fn run(launch: Launch, make_compiler: CompilerFactory) -> ! {
+    diagnostics::crash::install_panic_hook();
     with_booted_vm(launch, make_compiler, |thread| program::run(thread));
     unreachable!("the main thread ends the process")
 }
@@ -66,7 +69,14 @@ fn create_vm(launch: Launch) {
     }
     code::tiering::configure(flags);
     Vm::install(launch, heap, boot_path, started);
+    logging::open(&vm().launch.log).unwrap_or_else(|error| fatal(format_args!("{error}")));
+    logging::log_start();
+    diagnostics::check_dump_folder();
+    diagnostics::crash::install_signal_handlers();
     natives::install_signal_handlers();
+    if !vm().launch.flags.reduce_signal_usage {
+        natives::signals::handle(libc::SIGQUIT, diagnostics::print_threads);
+    }
     if let Err(error) = natives::load_base_library() {
         fatal(format_args!("{error}"));
     }

@@ -72,3 +72,16 @@ fn run_main(thread: &mut JavaThread, mode: i32, what: &str) -> JResult<()> {
         new_object_array(thread, string, &launch.args, |thread, argument| platform_string(thread, argument))?;
     thread.call(main, args![arguments]).map(drop)
 }
+
+/// The launcher's Java side halts the VM when it cannot load the main class. Adds what it does not say.
+pub(crate) fn explain_halt(thread: &JavaThread) {
+    let launch = &vm().launch;
+    if let Main::Class(name) = &launch.main
+        && crate::stack::is_running(thread, "sun/launcher/LauncherHelper", "loadMainClass")
+    {
+        let class_path = launch.property("java.class.path").unwrap_or_default();
+        crate::logging::print_error(
+            &(tenure_options::explain_missing_class(name, class_path).join("\n") + "\n"),
+        );
+    }
+}

@@ -169,7 +169,7 @@ to_c! {
 /// # Safety
 /// `env` is the calling thread's, which is in native state.
 #[inline(always)]
-pub(super) unsafe fn in_vm<R>(env: *mut ThreadEnv, work: impl FnOnce(&mut JavaThread) -> R) -> R {
+pub(crate) unsafe fn in_vm<R>(env: *mut ThreadEnv, work: impl FnOnce(&mut JavaThread) -> R) -> R {
     // SAFETY: the caller's promise; the environment is a field of its thread.
     unsafe {
         let thread = &mut *env.byte_sub(std::mem::offset_of!(JavaThread, jni)).cast::<JavaThread>();

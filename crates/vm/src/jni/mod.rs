@@ -23,8 +23,9 @@ mod x86_64;
 
 pub(crate) use buffers::new_direct_buffer;
 pub(crate) use call_out::call_c;
+pub(crate) use entry::in_vm;
 pub use entry::{CFunction, CText, Out, entry};
 pub(crate) use libraries::find_in_base_library;
 pub use libraries::load_base_library;
-pub use references::ThreadEnv;
+pub use references::{CReference, ThreadEnv};
 pub(crate) use symbol_names::symbol_names;

@@ -99,7 +99,7 @@ impl CReference {
         Self(bits)
     }
 
-    pub(super) fn bits(self) -> u64 {
+    pub(crate) fn bits(self) -> u64 {
         self.0
     }
 
@@ -114,13 +114,13 @@ impl CReference {
     }
 
     #[inline]
-    pub(super) fn get(self, _thread: &JavaThread) -> Option<Obj<'_>> {
+    pub(crate) fn get(self, _thread: &JavaThread) -> Option<Obj<'_>> {
         // SAFETY: the collector keeps the root current, and cannot run while the thread is borrowed.
         unsafe { Obj::from_bits(self.root()?.read()) }
     }
 
     #[inline]
-    pub(super) fn handle(self, thread: &JavaThread) -> Option<Handle> {
+    pub(crate) fn handle(self, thread: &JavaThread) -> Option<Handle> {
         let object = self.get(thread)?;
         match self.0 & KIND {
             // SAFETY: it is a handle, which C cannot delete during its own call.

@@ -62,5 +62,3 @@ never_called! {
     JVM_GetMethodIxSignatureUTF JVM_IsConstructorIx JVM_IsSameClassPackage JVM_IsVMGeneratedMethodIx
     JVM_ReleaseUTF
 }
-
-never_called! { JVM_GetManagement }

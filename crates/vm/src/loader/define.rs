@@ -264,6 +264,14 @@ fn publish(
         }
     }
     unit.add(class);
+    let source = std::fmt::from_fn(|f| match (definition.source, modules().read().get(class.module)) {
+        (Some(source), _) => f.write_str(source),
+        (None, Some(module)) if definition.hidden.is_none() => write!(f, "jrt:/{}", module.name),
+        // The first classes are loaded before their module is defined.
+        (None, None) if definition.is_from_image() => f.write_str("jrt:/java.base"),
+        (None, _) => f.write_str("__JVM_DefineClass__"),
+    });
+    crate::logging::info(&["class", "load"], format_args!("{class} source: {source}"));
     Ok(class)
 }
 

@@ -170,6 +170,9 @@ pub(crate) unsafe fn unload(domains: &[Domain]) {
     for unit in domains.iter().filter_map(|domain| units.remove(domain)) {
         let classes = std::mem::take(&mut unit.state.lock().classes);
         UNLOADED.fetch_add(classes.iter().filter(|class| class.is_instance_class()).count() as u64, Relaxed);
+        for class in classes.iter().filter(|class| class.is_instance_class()) {
+            crate::logging::info(&["class", "unload"], format_args!("unloading class {class}"));
+        }
         // SAFETY: no object, frame or handle names these classes, and the tables have just forgotten them.
         unsafe { unit.arena.release() };
     }

@@ -83,12 +83,18 @@ fn max_memory(_thread: &mut JavaThread) -> JResult<i64> {
 }
 
 fn collect(thread: &mut JavaThread) -> JResult<()> {
-    if !vm().launch.flags.disable_explicit_gc {
+    // A program must not run out of direct memory while its buffers are garbage.
+    if !vm().launch.flags.disable_explicit_gc || is_reserving_direct_memory(thread) {
         thread.mutator().collect(GcKind::Full, Cause::Explicit);
     }
     Ok(())
 }
 
-fn halt(_thread: &mut JavaThread, status: i32) -> JResult<()> {
+fn halt(thread: &mut JavaThread, status: i32) -> JResult<()> {
+    crate::boot::explain_halt(thread);
     vm::exit(status)
+}
+
+pub(super) fn is_reserving_direct_memory(thread: &JavaThread) -> bool {
+    crate::stack::is_running(thread, "java/nio/Bits", "reserveMemory")
 }

@@ -62,9 +62,7 @@ fn with_stopped<R>(
     target: Handle,
     action: impl FnOnce(&JavaThread, &JavaThread) -> R,
 ) -> Option<R> {
-    let id = thread.id();
-    thread.mutator().stop_the_world(|pause| {
-        let caller = JavaThread::stopped(pause).find(|other| other.id() == id).expect("it is attached");
+    thread.stop_the_world(|pause, caller| {
         JavaThread::stopped(pause)
             .find(|other| other.object() == Some(target.get(caller)))
             .map(|other| action(other, caller))
@@ -94,9 +92,7 @@ fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
 }
 
 fn stack_traces(thread: &mut JavaThread, targets: Handle) -> JResult<Handle> {
-    let id = thread.id();
-    let captures: Vec<Option<Capture>> = thread.mutator().stop_the_world(|pause| {
-        let caller = JavaThread::stopped(pause).find(|other| other.id() == id).expect("it is attached");
+    let captures: Vec<Option<Capture>> = thread.stop_the_world(|pause, caller| {
         let running: rustc_hash::FxHashMap<u32, &JavaThread> =
             JavaThread::stopped(pause).filter_map(|other| Some((other.object()?.bits(), other))).collect();
         let targets = targets.get(caller);

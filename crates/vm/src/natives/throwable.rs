@@ -27,6 +27,12 @@ pub(super) const NATIVES: &[Native] = &[
 ];
 
 fn fill_in(thread: &mut JavaThread, throwable: Handle) -> JResult<Handle> {
+    // The library makes this error itself, and has not yet given it its message.
+    if jdk::OUT_OF_MEMORY_ERROR.is(throwable.class(thread))
+        && super::runtime::is_reserving_direct_memory(thread)
+    {
+        crate::diagnostics::out_of_memory(thread, "Cannot reserve direct buffer memory");
+    }
     backtrace::record(thread, throwable).map(|()| throwable)
 }
 

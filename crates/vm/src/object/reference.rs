@@ -87,6 +87,12 @@ impl<'t> Obj<'t> {
         NonZeroU32::new(bits).map(|bits| Self(bits, PhantomData))
     }
 
+    /// An object that a pause has listed.
+    pub fn in_pause(_pause: &'t tenure_heap::raw::Pause<'_>, object: RawRef) -> Option<Self> {
+        // SAFETY: nothing moves while the pause is borrowed, since collecting takes it mutably.
+        unsafe { Self::from_bits(object.0) }
+    }
+
     /// What a root slot holds.
     #[inline]
     pub fn in_slot(_thread: &'t JavaThread, slot: Slot) -> Option<Self> {

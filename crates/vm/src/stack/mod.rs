@@ -11,7 +11,7 @@ use std::cell::{Cell, OnceCell};
 use memmap2::{MmapOptions, MmapRaw};
 
 pub(crate) use frame::{Frame, FramePointer, Role};
-pub use walk::{StackFrame, frames, scan_roots, walk};
+pub use walk::{StackFrame, frames, is_running, scan_roots, walk};
 
 /// Beyond the limit: for arguments on their way to a callee, deoptimised frames and reserved sections.
 const OVERDRAFT: usize = 128 << 10;

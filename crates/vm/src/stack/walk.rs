@@ -67,6 +67,16 @@ pub fn frames(thread: &JavaThread) -> Vec<StackFrame> {
     frames
 }
 
+/// Whether a method of the boot loader is among the innermost few.
+pub fn is_running(thread: &JavaThread, class: &str, name: &str) -> bool {
+    let (mut found, mut depths) = (false, 0..8);
+    walk(thread, |frame| {
+        found = frame.method.is(class, name);
+        if found || depths.next().is_none() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    found
+}
+
 /// Reports the references in a thread's frames, and keeps their classes loaded.
 ///
 /// # Safety

@@ -12,7 +12,7 @@ use std::cell::Cell;
 use std::marker::PhantomPinned;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use tenure_heap::raw::{Mutator, MutatorLocal};
+use tenure_heap::raw::{Mutator, MutatorLocal, Pause};
 
 pub use exception::{JResult, Thrown, summarize};
 pub(crate) use lifecycle::spawn_os_thread;
@@ -146,8 +146,16 @@ impl JavaThread {
         lifecycle::CURRENT.get()
     }
 
+    /// Stops every other thread. `operation` also gets this one, to make handles with.
+    pub fn stop_the_world<R>(&mut self, operation: impl FnOnce(&Pause<'_>, &JavaThread) -> R) -> R {
+        let id = self.id;
+        self.mutator().stop_the_world(|pause| {
+            operation(pause, Self::stopped(pause).find(|thread| thread.id == id).expect("it is attached"))
+        })
+    }
+
     /// The threads that a pause has stopped, the caller and the VM's own included.
-    pub fn stopped<'p>(pause: &'p tenure_heap::raw::Pause<'_>) -> impl Iterator<Item = &'p JavaThread> {
+    pub fn stopped<'p>(pause: &'p Pause<'_>) -> impl Iterator<Item = &'p JavaThread> {
         // SAFETY: every attached `MutatorLocal` starts a `JavaThread`, which cannot detach in a pause.
         pause.threads().iter().map(|local| unsafe { local.cast::<JavaThread>().as_ref() })
     }

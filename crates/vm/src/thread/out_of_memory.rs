@@ -98,6 +98,7 @@ impl JavaThread {
             fatal(format_args!("cannot start: out of memory ({}); raise {option}", shortage.message()))
         };
         self.exception.set(0);
+        crate::diagnostics::out_of_memory(self, shortage.message());
         self.scope(|thread| {
             if !matches!(shortage, Shortage::Heap | Shortage::GcOverhead) {
                 let error = new_error(thread, shortage)

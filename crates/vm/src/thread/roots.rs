@@ -6,7 +6,7 @@ use tenure_heap::GcEvent;
 use tenure_heap::raw::{Domain, Embedder, MutatorLocal, Pause, RootVisitor};
 
 use crate::object::Obj;
-use crate::{JavaThread, code, jdk, loader, stack, sync, vm};
+use crate::{JavaThread, code, jdk, loader, management, stack, sync};
 
 pub(crate) struct Runtime;
 
@@ -34,6 +34,7 @@ unsafe impl Embedder for Runtime {
     }
 
     fn domains_died(&self, _pause: &Pause<'_>, domains: &[Domain]) {
+        management::before_unloading();
         code::domains_died(domains);
         // SAFETY: the heap calls this in the pause that found them dead.
         unsafe { loader::unload(domains) };
@@ -50,6 +51,6 @@ unsafe impl Embedder for Runtime {
         {
             jdk::SOFT_REFERENCE_CLOCK.set(mirror, event.soft_clock);
         }
-        vm().record_collection(event);
+        management::record_collection(event);
     }
 }

@@ -1,0 +1,15 @@
+//! What the VM says about itself when asked, or when something has gone wrong.
+
+pub mod crash;
+mod deadlock;
+mod dump_file;
+mod heap_dump;
+mod out_of_memory;
+mod snapshot;
+mod thread_dump;
+
+pub use deadlock::find_deadlocks;
+pub use heap_dump::dump_heap;
+pub use out_of_memory::{check_dump_folder, out_of_memory};
+pub use snapshot::{Awaited, Detail, ThreadSnapshot, snapshot_threads};
+pub use thread_dump::print_threads;

@@ -1,0 +1,182 @@
+//! What each thread is doing, and which locks it holds and wants, taken in one pause.
+
+use std::ops::ControlFlow;
+use std::sync::atomic::Ordering::Relaxed;
+
+use tenure_heap::raw::Pause;
+
+use crate::class::MethodTraits;
+use crate::jdk::{self, Object};
+use crate::object::{Handle, Obj};
+use crate::stack::{self, StackFrame};
+use crate::thread::Status;
+use crate::thread::backtrace::Capture;
+use crate::{JavaThread, known, sync, vm};
+
+known! {
+    OWNABLE = "java/util/concurrent/locks/AbstractOwnableSynchronizer" {
+        fields { OWNABLE_OWNER: Object = "exclusiveOwnerThread" }
+    }
+}
+
+/// How much to find out.
+#[derive(Clone, Copy, Default)]
+pub struct Detail {
+    pub frames: usize,
+    pub monitors: bool,
+    /// Takes a walk of the whole heap.
+    pub synchronizers: bool,
+}
+
+/// Its handles belong to the scope of the thread that took it.
+pub struct ThreadSnapshot {
+    pub object: Handle,
+    pub name: String,
+    /// `Thread.getId`.
+    pub id: i64,
+    pub os_id: i32,
+    pub is_daemon: bool,
+    pub priority: i32,
+    /// A [`Status`].
+    pub status: i32,
+    pub is_in_native: bool,
+    pub frames: Capture,
+    pub awaited: Option<Awaited>,
+    /// Each with the depth of the frame that locked it, if that can be told.
+    pub monitors: Vec<(Handle, Option<usize>)>,
+    pub synchronizers: Vec<Handle>,
+    pub times_blocked: u64,
+    pub times_waited: u64,
+}
+
+#[derive(Clone, Copy)]
+pub struct Awaited {
+    pub object: Handle,
+    /// A monitor, rather than the blocker of a parked thread.
+    pub is_monitor: bool,
+    /// The `Thread` that holds it.
+    pub owner: Option<Handle>,
+}
+
+/// The threads whose id is `wanted`, in the order started.
+pub fn snapshot_threads(
+    thread: &mut JavaThread,
+    detail: Detail,
+    wanted: impl Fn(i64) -> bool,
+) -> Vec<ThreadSnapshot> {
+    thread.stop_the_world(|pause, caller| {
+        let mut threads: Vec<_> = JavaThread::stopped(pause).collect();
+        threads.sort_by_key(|thread| thread.id());
+        let synchronizers = if detail.synchronizers { owned_synchronizers(pause) } else { Vec::new() };
+        let snapshot = |thread: &JavaThread| {
+            let object = thread.object().filter(|object| wanted(jdk::THREAD_ID.get(*object)))?;
+            let frames =
+                if detail.frames > 0 { Capture::of(thread, None, detail.frames) } else { Capture::default() };
+            frames.keep_loaded(caller);
+            let status = jdk::THREAD_STATUS.get(object);
+            let monitors = if detail.monitors { held_monitors(thread) } else { Vec::new() };
+            let owned = synchronizers.iter().filter(|lock| OWNABLE_OWNER.get(**lock) == Some(object));
+            Some(ThreadSnapshot {
+                object: object.root(caller),
+                name: thread.name(),
+                id: jdk::THREAD_ID.get(object),
+                os_id: thread.os_id,
+                is_daemon: jdk::THREAD_DAEMON.get(object),
+                priority: jdk::THREAD_PRIORITY.get(object),
+                status,
+                is_in_native: status == Status::Runnable as i32
+                    && thread.id() != caller.id()
+                    && in_native(thread),
+                frames,
+                awaited: awaited(pause, thread, object, caller),
+                monitors: monitors.into_iter().map(|(lock, depth)| (lock.root(caller), depth)).collect(),
+                synchronizers: owned.map(|lock| lock.root(caller)).collect(),
+                times_blocked: thread.times_blocked.load(Relaxed),
+                times_waited: thread.times_waited.load(Relaxed),
+            })
+        };
+        threads.into_iter().filter_map(snapshot).collect()
+    })
+}
+
+fn in_native(thread: &JavaThread) -> bool {
+    let mut is_native = false;
+    stack::walk(thread, |frame| {
+        is_native = frame.bci.is_none();
+        ControlFlow::Break(())
+    });
+    is_native
+}
+
+fn owned_synchronizers<'p>(pause: &'p Pause<'_>) -> Vec<Obj<'p>> {
+    let mut found = Vec::new();
+    pause.for_each_object(|object| {
+        let object = Obj::in_pause(pause, object);
+        found.extend(
+            object.filter(|object| OWNABLE.has_instance(*object) && OWNABLE_OWNER.get(*object).is_some()),
+        );
+    });
+    found
+}
+
+fn awaited(pause: &Pause<'_>, thread: &JavaThread, object: Obj<'_>, caller: &JavaThread) -> Option<Awaited> {
+    if let Some(monitor) = thread.awaited_monitor() {
+        let owner = sync::owner_of(pause, monitor).filter(|owner| owner.id() != thread.id());
+        let owner = caller.root(owner.and_then(JavaThread::object));
+        return Some(Awaited { object: monitor.root(caller), is_monitor: true, owner });
+    }
+    let is_parked =
+        [Status::Parked as i32, Status::TimedParked as i32].contains(&jdk::THREAD_STATUS.get(object));
+    let blocker = jdk::THREAD_PARK_BLOCKER.get(object).filter(|_| is_parked)?;
+    let owner = OWNABLE.has_instance(blocker).then(|| OWNABLE_OWNER.get(blocker)).flatten();
+    Some(Awaited { object: blocker.root(caller), is_monitor: false, owner: caller.root(owner) })
+}
+
+/// Frames do not record what their `synchronized` blocks hold. But the blocks can be counted from the
+/// bytecode, and the lock stack is in the order of locking, which is nearly always enough to pair them.
+fn held_monitors(thread: &JavaThread) -> Vec<(Obj<'_>, Option<usize>)> {
+    let mut held: Vec<_> = thread.locks.objects().collect();
+    let in_order = held.len();
+    sync::for_each_monitor(thread, |monitor| {
+        held.extend((monitor.owner == Some(thread.id())).then_some(monitor.object))
+    });
+    let is_ordered = held.len() == in_order;
+
+    let mut frames = stack::frames(thread);
+    frames.retain(|frame| vm().launch.flags.show_hidden_frames || !frame.method.has(MethodTraits::HIDDEN));
+    let mut monitors = Vec::new();
+    let mut blocks = Vec::new();
+    for (depth, frame) in frames.iter().enumerate().rev() {
+        monitors
+            .extend(held.iter().find(|lock| Some(lock.raw()) == frame.lock).map(|lock| (*lock, Some(depth))));
+        blocks.extend(std::iter::repeat_n(depth, open_blocks(frame)));
+    }
+    held.retain(|lock| monitors.iter().all(|(known, _)| known != lock));
+    let is_paired = is_ordered && blocks.len() == held.len();
+    let only_frame = blocks.first().filter(|first| blocks.last() == Some(first)).copied();
+    let depth_of = |index: usize| if is_paired { Some(blocks[index]) } else { only_frame };
+    monitors.extend(held.into_iter().enumerate().map(|(index, lock)| (lock, depth_of(index))));
+    monitors.reverse();
+    monitors
+}
+
+/// Compilers guard each `synchronized` block with a handler that stores the exception, loads the lock
+/// and releases it.
+fn open_blocks(frame: &StackFrame) -> usize {
+    const ALOAD: u8 = 0x19;
+    const ASTORE: u8 = 0x3a;
+    const MONITOREXIT: u8 = 0xc3;
+    let (Some(code), Some(bci)) = (frame.method.bytecode(), frame.bci) else { return 0 };
+    let releases = |handler: u16| {
+        let mut rest = code.bytecode.iter().skip(handler.into());
+        for with_operand in [ASTORE, ALOAD] {
+            if rest.next() == Some(&with_operand) {
+                rest.next();
+            }
+        }
+        rest.next() == Some(&MONITOREXIT)
+    };
+    code.handlers()
+        .filter(|entry| entry.catch_type == 0 && entry.covers(bci) && releases(entry.handler))
+        .count()
+}

@@ -1,0 +1,140 @@
+//! The GC log, in HotSpot 17's format so that its analysers can read it.
+
+use std::fmt;
+use std::time::Duration;
+
+use tenure_heap::{Collector, GcEvent, GcKind, SpaceUsage, Usage};
+
+use super::{ANY_OUTPUT, Level, Ordering, info, write};
+use crate::{heap, metaspace, vm};
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// The names of the collector, its young generation and its old.
+fn names() -> [&'static str; 3] {
+    match heap().config().collector {
+        Collector::Serial => ["Serial", "DefNew", "Tenured"],
+        Collector::Parallel => ["Parallel", "PSYoungGen", "ParOldGen"],
+        Collector::ParNew => ["ParNew", "ParNew", "Tenured"],
+    }
+}
+
+fn young(usage: &Usage) -> SpaceUsage {
+    let Usage { eden, survivor, .. } = usage;
+    SpaceUsage { used: eden.used + survivor.used, committed: eden.committed + survivor.committed, max: 0 }
+}
+
+fn millis(duration: Duration) -> impl fmt::Display {
+    fmt::from_fn(move |f| write!(f, "{:.3}ms", duration.as_secs_f64() * 1e3))
+}
+
+fn change(before: SpaceUsage, after: SpaceUsage) -> impl fmt::Display {
+    let [a, b, c, d] = [before.used, before.committed, after.used, after.committed].map(|bytes| bytes / KIB);
+    fmt::from_fn(move |f| write!(f, "{a}K({b}K)->{c}K({d}K)"))
+}
+
+pub fn log_start() {
+    let (launch, config) = (&vm().launch, heap().config());
+    info(&["gc"], format_args!("Using {}", names()[0]));
+    let init = |message: fmt::Arguments<'_>| info(&["gc", "init"], message);
+    init(format_args!("Version: {}", launch.property("java.vm.version").unwrap_or_default()));
+    init(format_args!("CPUs: {} available", launch.flags.active_processor_count));
+    init(format_args!("Memory: {}M", launch.flags.max_ram / MIB));
+    init(format_args!("Heap Initial Capacity: {}M", config.initial_size / MIB));
+    init(format_args!("Heap Max Capacity: {}M", config.max_size / MIB));
+    init(format_args!("Parallel Workers: {}", config.threads));
+}
+
+/// `metadata` is its usage before and after.
+pub fn log_collection(event: &GcEvent, metadata: [SpaceUsage; 2]) {
+    if !ANY_OUTPUT.load(Ordering::Relaxed) {
+        return;
+    }
+    let GcEvent { id, before, after, .. } = event;
+    let line =
+        |tags: &[&str], level, text: fmt::Arguments<'_>| write(tags, level, format_args!("GC({id}) {text}"));
+    let detail = |tag, text: fmt::Arguments<'_>| line(&["gc", tag], Level::Info, text);
+    let kind = if event.kind == GcKind::Young { "Young" } else { "Full" };
+    let title = format_args!("Pause {kind} ({})", event.cause.name());
+
+    detail("start", title);
+    for phase in &event.phases {
+        detail("phases", format_args!("{} {}", phase.name, millis(phase.duration)));
+    }
+    let [soft, weak, finalizable, phantom] = event.references;
+    let cleared = format_args!("Soft: {soft} Weak: {weak} Final: {finalizable} Phantom: {phantom}");
+    line(&["gc", "ref"], Level::Debug, format_args!("Cleared references: {cleared}"));
+    if event.kind == GcKind::Young {
+        ages(event, line);
+    }
+    if event.promotion_failed {
+        detail("promotion", format_args!("Promotion failed"));
+    }
+    let [_, young_name, old_name] = names();
+    let (eden, from) = (change(before.eden, after.eden), change(before.survivor, after.survivor));
+    detail(
+        "heap",
+        format_args!("{young_name}: {} Eden: {eden} From: {from}", change(young(before), young(after))),
+    );
+    detail("heap", format_args!("{old_name}: {}", change(before.old, after.old)));
+    detail("metaspace", format_args!("Metaspace: {}", change(metadata[0], metadata[1])));
+    let [was, is, capacity] = [before.used(), after.used(), after.committed()].map(|bytes| bytes / MIB);
+    line(&["gc"], Level::Info, format_args!("{title} {was}M->{is}M({capacity}M) {}", millis(event.pause)));
+
+    let (reaching, total) = (event.time_to_safepoint.as_nanos(), event.pause.as_nanos());
+    let times = format_args!(
+        "Reaching safepoint: {reaching} ns, At safepoint: {} ns",
+        total.saturating_sub(reaching)
+    );
+    info(&["safepoint"], format_args!("Safepoint \"Collect{kind}\", {times}, Total: {total} ns"));
+}
+
+fn ages(event: &GcEvent, line: impl Fn(&[&str], Level, fmt::Arguments<'_>)) {
+    const TAGS: &[&str] = &["gc", "age"];
+    let config = heap().config();
+    let desired = event.after.survivor.committed * config.target_survivor_ratio as usize / 100;
+    let threshold = format_args!(
+        "threshold {} (max threshold {})",
+        event.tenuring_threshold, config.max_tenuring_threshold
+    );
+    line(TAGS, Level::Debug, format_args!("Desired survivor size {desired} bytes, new {threshold}"));
+    line(TAGS, Level::Trace, format_args!("Age table with {threshold}"));
+    let mut total = 0;
+    for (age, bytes) in event.ages.iter().enumerate().filter(|(_, bytes)| **bytes > 0) {
+        total += bytes;
+        line(TAGS, Level::Trace, format_args!("- age {age:3}: {bytes:10} bytes, {total:10} total"));
+    }
+}
+
+/// The spaces as they are now, one line each.
+pub fn heap_summary() -> Vec<String> {
+    let (usage, metadata, [_, young_name, old_name]) = (heap().usage(), metaspace::usage(), names());
+    let generation = |name: &str, space: SpaceUsage| {
+        format!(" {name:<15} total {}K, used {}K", space.committed / KIB, space.used / KIB)
+    };
+    let space = |name: &str, space: SpaceUsage| {
+        format!(
+            "  {name} space {}K, {}% used",
+            space.committed / KIB,
+            space.used * 100 / space.committed.max(1)
+        )
+    };
+    let [used, committed, reserved] =
+        [metadata.used, metadata.committed, metadata.reserved].map(|bytes| bytes / KIB);
+    vec![
+        "Heap".to_owned(),
+        generation(young_name, young(&usage)),
+        space("eden", usage.eden),
+        space("from", usage.survivor),
+        generation(old_name, usage.old),
+        format!(" Metaspace       used {used}K, committed {committed}K, reserved {reserved}K"),
+    ]
+}
+
+pub fn log_exit() {
+    const TAGS: &[&str] = &["gc", "heap", "exit"];
+    if super::enabled(TAGS, Level::Info) {
+        heap_summary().iter().for_each(|line| info(TAGS, format_args!("{line}")));
+    }
+}
