@@ -181,6 +181,12 @@ impl<'a> ConstantPool<'a> {
         MemberRef { class, name, descriptor }
     }
 
+    /// The descriptor of a member reference, a `Dynamic` or an `InvokeDynamic`.
+    #[inline]
+    pub fn descriptor(self, index: u16) -> &'a [u8] {
+        self.utf8(self.operands(self.operands(index).1).1)
+    }
+
     #[inline]
     pub fn dynamic(self, index: u16) -> DynamicRef<'a> {
         let MemberRef { class: bootstrap, name, descriptor } = self.member(index);

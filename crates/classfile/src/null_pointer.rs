@@ -63,7 +63,7 @@ impl<'a> Explainer<'a> {
     }
 
     fn method_name(&self, index: u16) -> String {
-        let parameters = MethodDescriptor(self.pool.member(index).descriptor).parameters();
+        let parameters = MethodDescriptor(self.pool.descriptor(index)).parameters();
         let parameters: Vec<_> = parameters.map(descriptor::source_name).map(abbreviated).collect();
         format!("{}.{}({})", self.holder(index), self.member_name(index), parameters.join(", "))
     }
@@ -91,7 +91,7 @@ impl<'a> Explainer<'a> {
     /// The slots popped and pushed. Shuffles and casts, which keep their values' sources, count as neither.
     fn stack_effect(&self, bytecode: Bytecode<'_>) -> (usize, usize) {
         use Bytecode as B;
-        let field = |index| BasicType::of(self.pool.member(index).descriptor).slots();
+        let field = |index| BasicType::of(self.pool.descriptor(index)).slots();
         match bytecode {
             B::Nop | B::Increment { .. } | B::Goto(_) | B::Ret { .. } | B::Return(_) => (0, 0),
             B::Dup { .. } | B::Swap | B::CheckCast(_) => (0, 0),
@@ -114,7 +114,7 @@ impl<'a> Explainer<'a> {
             B::GetField(index) => (1, field(index)),
             B::PutField(index) => (1 + field(index), 0),
             B::Invoke { kind, index } => {
-                let descriptor = MethodDescriptor(self.pool.member(index).descriptor);
+                let descriptor = MethodDescriptor(self.pool.descriptor(index));
                 (
                     descriptor.parameter_slots() + usize::from(kind.has_receiver()),
                     descriptor.return_type().slots(),

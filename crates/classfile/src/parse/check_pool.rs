@@ -67,7 +67,7 @@ fn check_links(pool: ConstantPool<'_>, major: u16, index: u16, at: u32) -> Resul
 
 fn check_text(pool: ConstantPool<'_>, index: u16, at: u32) -> Result<()> {
     // A member's text is checked once, at its NameAndType, as the kind that its descriptor shows.
-    let member_is_method = || pool.member(index).descriptor.starts_with(b"(");
+    let member_is_method = || pool.descriptor(index).starts_with(b"(");
     match pool.tag(index) {
         Tag::Class => {
             let name = pool.class_name(index);

@@ -162,7 +162,7 @@ impl Decoder<'_> {
     }
 
     fn field_type(&self, field: u16) -> BasicType {
-        BasicType::of(self.pool.member(field).descriptor)
+        BasicType::of(self.pool.descriptor(field))
     }
 
     fn push_result(&mut self, ty: BasicType) -> Register {
@@ -319,7 +319,7 @@ impl Decoder<'_> {
                 I::ArrayLength { dst: self.stack.push_result(Kind::Int), array }
             }
             B::Invoke { kind, index: method } => {
-                let mut parameters = MethodDescriptor(self.pool.member(method).descriptor).parameters();
+                let mut parameters = MethodDescriptor(self.pool.descriptor(method)).parameters();
                 let arguments =
                     self.pop_list(parameters.by_ref().count() + usize::from(kind.has_receiver()))?;
                 let result = BasicType::of(parameters.return_descriptor());
