@@ -19,11 +19,13 @@ use crate::roots::slots::SlotTable;
 use crate::sizing::Policy;
 use crate::sizing::geometry::Geometry;
 use crate::space::Memory;
-use crate::sys::mapping::address_space_limit;
+use crate::sys::mapping::{address_space_limit, populate};
+use crate::sizing::pager::Pager;
 
 /// No lock here is held across a safepoint or a call to the embedder, except `domains` while roots are scanned.
 pub struct Core {
-    pub memory: Memory,
+    pub pager: Pager,
+pub memory: Memory,
     pub config: Config,
     pub embedder: Arc<dyn Embedder>,
     pub slots: SlotTable,
@@ -31,7 +33,9 @@ pub struct Core {
     pub safepoints: Safepoints,
     pub workers: Workers,
     pub full_tables: FullTables,
-    pub policy: Mutex<Policy>,
+    /// For each bump space: how many of its words have their side tables populated.
+pub prepared_tables: Mutex<[usize; 4]>,
+pub policy: Mutex<Policy>,
     pub statistics: Mutex<Statistics>,
     /// Keeps mutators out of the old space, and of eden past its capacity, while free pages are given back.
     pub release_lock: Mutex<()>,
@@ -49,7 +53,7 @@ impl Core {
         let candidates = Geometry::candidates(&config, limit)?;
         let reserved = candidates.iter().find_map(|geometry| {
             let memory = Memory::reserve(&config, geometry)?;
-            let full_tables = FullTables::new(memory.end(), config.huge_pages)?;
+            let full_tables = FullTables::new(memory.end())?;
             Some((geometry, memory, full_tables, SlotTable::new(geometry.slots)?))
         });
         let Some((geometry, memory, full_tables, slots)) = reserved else {
@@ -60,11 +64,13 @@ impl Core {
         let policy = Policy::new(&config, geometry.clone(), &memory);
         if config.pre_touch {
             for space in memory.bump_spaces() {
-                memory.populate(space.start..space.start + space.capacity());
+                populate(memory.addresses(space.start..space.start + space.capacity()));
             }
         }
         Ok(Core {
-            memory,
+pager: Pager::default(),
+prepared_tables: Mutex::default(),
+memory,
             embedder,
             slots,
             domains: Mutex::default(),

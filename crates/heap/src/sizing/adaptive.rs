@@ -10,12 +10,15 @@ use super::average::Average;
 use super::geometry::{Freedom, GRAIN, Geometry, MIN_YOUNG, round_down};
 use crate::collect::young::Survival;
 use crate::config::Config;
+use crate::object::WORD;
 use crate::space::Memory;
 
 /// The young generation passes its share by the ratios only while scavenges take this much of the time.
 const COST_TO_PASS_RATIO: f64 = 0.04;
 /// Copying an object again is wasted if at least this share of its age group lives on.
-const LONG_LIVED: f64 = 0.8;
+const LONG_LIVED: f64 = 0.5;
+/// A free young generation starts no bigger, so that a program that needs little never touches more.
+const FIRST_YOUNG: usize = (8 << 20) / WORD;
 /// The least share of the young generation that is kept free in the old one for the next promotion.
 const MIN_PROMOTION_RATE: f64 = 0.15;
 
@@ -27,6 +30,7 @@ pub struct Adaptive {
     /// The sizes that the goals ask for.
     young_target: usize,
     old_target: usize,
+first_young: usize,
     survivor_target: usize,
     /// What the old generation held after the last full collection.
     live: usize,
@@ -38,19 +42,23 @@ pub struct Adaptive {
     survived: Average,
     /// The survivor's words by age after the last scavenge.
     ages: [usize; 16],
+/// By age: the share of the survivor's objects that lately lived through one more scavenge.
+lives_on: [f64; 16],
     last_scavenge: Instant,
     last_full: Instant,
 }
 
 impl Adaptive {
     pub fn new(config: &Config, geometry: Geometry) -> Self {
+let limit = if geometry.freedom == Freedom::Whole { FIRST_YOUNG } else { usize::MAX };
+let first_young = geometry.initial_young.min(limit);
         Adaptive {
             cost_goal: 1.0 / (1.0 + f64::from(config.gc_time_ratio)),
             pause_goal: config.max_pause,
             max_threshold: config.max_tenuring_threshold,
-            young_target: geometry.initial_young,
+            young_target: first_young,
             old_target: geometry.initial_size - geometry.initial_young,
-            survivor_target: geometry.survivor_of(geometry.initial_young),
+            survivor_target: geometry.survivor_of(first_young),
             live: 0,
             young_cost: Average::default(),
             promotion_rate: Average::default(),
@@ -58,9 +66,13 @@ impl Adaptive {
             ages: [0; 16],
             last_scavenge: Instant::now(),
             last_full: Instant::now(),
-            geometry,
-        }
-    }
+            first_young,
+lives_on: [0.0; 16],
+geometry,
+}
+}
+
+pub fn young_target(&self) -> usize { self.young_target }
 
     pub fn expected_promotion(&self, young_used: usize) -> usize {
         (young_used as f64 * self.promotion_rate.padded().min(1.0)) as usize
@@ -78,16 +90,16 @@ impl Adaptive {
     }
 
     fn aim_young(&mut self, pause: Duration) {
-        let Geometry { initial_young, max_young, max_eden, freedom, .. } = self.geometry;
+        let Geometry { max_young, max_eden, freedom, .. } = self.geometry;
         let cost = self.young_cost.mean();
         let target = self.young_target;
         self.young_target = if self.pause_goal.is_some_and(|goal| pause > goal) {
             target / 4 * 3
         } else if cost > self.cost_goal && self.pause_goal.is_none_or(|goal| pause < goal / 2) {
             let passes_ratio = freedom == Freedom::Whole && cost > COST_TO_PASS_RATIO;
-            (target * 2).min(if passes_ratio { max_eden } else { max_young }).max(target)
+            (target * if cost > 4.0 * self.cost_goal { 3 } else { 2 }).min(if passes_ratio { max_eden } else { max_young }).max(target)
         } else if cost < self.cost_goal / 4.0 {
-            (target / 16 * 15).max(initial_young.min(target))
+            (target / 16 * 15).max(self.first_young.min(target))
         } else {
             target
         }
@@ -96,7 +108,12 @@ impl Adaptive {
 
     /// Objects stay in the survivors for as long as waiting lets enough of them die.
     fn aim_survivors(&mut self, survival: &Survival) -> u32 {
-        let lives_on = |age: usize| survival.by_prior_age[age] as f64 > LONG_LIVED * self.ages[age] as f64;
+        for (age, share) in self.lives_on.iter_mut().enumerate() {
+    // An age group too small to matter says nothing, and what was known of it fades.
+    let sample = if self.ages[age] >= GRAIN / 2 { survival.by_prior_age[age] as f64 / self.ages[age] as f64 } else { *share * 0.9 };
+    *share += 0.6 * (sample - *share);
+}
+let lives_on = |age: usize| self.lives_on[age] > LONG_LIVED;
         let threshold =
             (1..self.ages.len()).find(|&age| lives_on(age)).map_or(self.max_threshold, |age| age as u32);
         let threshold = threshold.min(self.max_threshold);
@@ -124,7 +141,7 @@ impl Adaptive {
         let headroom = if cost > self.cost_goal { 2 * self.live } else { self.live / 2 };
         self.old_target = (self.live + headroom).clamp(*allowed.start(), *allowed.end());
         if idle {
-            self.young_target = self.young_target.min(self.geometry.initial_young.max(self.live));
+            self.young_target = self.young_target.min(self.first_young.max(self.live));
         }
         // Without this, one burst of promotion would make every later collection full.
         self.promotion_rate.add(self.promotion_rate.mean() / 2.0);

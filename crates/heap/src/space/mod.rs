@@ -182,11 +182,6 @@ impl Memory {
         unsafe { self.mapping.release(self.addresses(positions)) }
     }
 
-    /// Backs a range with memory now, leaving its contents as they are.
-    pub fn populate(&self, positions: Range<usize>) {
-        self.mapping.populate(self.addresses(positions));
-    }
-
     /// Visits every object's start, live or dead. `visit` may inspect it before its size is read.
     ///
     /// # Safety

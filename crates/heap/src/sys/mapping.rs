@@ -43,12 +43,6 @@ impl Mapping {
         unsafe { self.advise(addresses, libc::MADV_HUGEPAGE) };
     }
 
-    /// Backs `addresses` with memory now. A refusal only costs speed.
-    pub fn populate(&self, addresses: Range<usize>) {
-        // SAFETY: this advice leaves the contents as they are.
-        unsafe { self.advise(addresses, libc::MADV_POPULATE_WRITE) };
-    }
-
     /// Returns the whole pages within `addresses` to the system. If it succeeds, they read as zero.
     ///
     /// # Safety
@@ -71,6 +65,13 @@ impl Drop for Mapping {
         // SAFETY: this value owns the range.
         unsafe { libc::munmap(self.start as *mut _, self.bytes) };
     }
+}
+
+/// Backs the pages that hold `addresses` with memory now. A refusal only costs speed.
+pub fn populate(addresses: Range<usize>) {
+    let start = addresses.start / PAGE_BYTES * PAGE_BYTES;
+    // SAFETY: this advice leaves the contents as they are, whatever is mapped there.
+    unsafe { libc::madvise(start as *mut _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
 }
 
 /// The process's limit on address space (`ulimit -v`), if it has one.

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 use std::sync::atomic::{AtomicPtr, AtomicU8, AtomicU32, AtomicU64};
 
-use super::mapping::{HUGE_PAGE_BYTES, Mapping};
+use super::mapping::Mapping;
 
 /// An element that a [`Table`] can hold.
 ///
@@ -32,11 +32,10 @@ impl<T: Zeroed> Table<T> {
         Some(Table { mapping: Mapping::new(len.max(1) * size_of::<T>())?, len, elements: PhantomData })
     }
 
-    /// Asks for huge pages if the table spans several.
-    pub fn prefer_huge_pages(&self) {
-        if size_of_val::<[T]>(self) >= 2 * HUGE_PAGE_BYTES {
-            self.mapping.prefer_huge_pages(0..usize::MAX);
-        }
+    /// Where some elements lie.
+    pub fn addresses(&self, range: Range<usize>) -> Range<usize> {
+        let Range { start, end } = self[range].as_ptr_range();
+        start as usize..end as usize
     }
 
     /// Zeroes a range that no other thread is using.

@@ -26,21 +26,22 @@ pub struct FullTables {
 
 impl FullTables {
     /// Covers the positions below `end`.
-    pub fn new(end: usize, huge_pages: bool) -> Option<Self> {
+    pub fn new(end: usize) -> Option<Self> {
         let chunks = end / CHUNK + 2;
-        let tables = FullTables {
+        Some(FullTables {
             marks: Bitmap::new(end)?,
             growing: Bitmap::new(end)?,
             destinations: Table::new(end / BLOCK + 1)?,
             has_growing: Table::new(chunks)?,
             spill_end: Table::new(chunks)?,
             farthest_target: Table::new(chunks)?,
-        };
-        if huge_pages {
-            tables.marks.blocks.prefer_huge_pages();
-            tables.destinations.prefer_huge_pages();
-        }
-        Some(tables)
+})
+    }
+
+    /// The addresses that a collection writes for the objects at some positions.
+    pub fn addresses_for(&self, positions: Range<usize>) -> [Range<usize>; 2] {
+        let blocks = positions.start / BLOCK..positions.end / BLOCK;
+        [self.marks.blocks.addresses(blocks.clone()), self.destinations.addresses(blocks)]
     }
 
     /// Where the first object of a chunk can start.

@@ -1,10 +1,44 @@
-//! Gives memory that the heap no longer needs back to the system, after the pause rather than in it.
+//! Decides which pages are resident: after a pause rather than in it, it gives back those that the heap no
+//! longer needs, and orders those that the next collection will.
 
 use crate::core::Core;
+use crate::object::WORD;
+use crate::space::bitmap::BLOCK;
 use crate::space::bump::BumpSpace;
 use crate::space::large::PAGE;
 
+/// Smaller orders are not worth waking a thread for.
+const MIN_ORDER: usize = (1 << 20) / WORD;
+
 impl Core {
+    /// Orders the pages that the next collection is expected to copy into, and its side tables for them.
+    pub fn prepare_pages(&self) {
+        let memory = &self.memory;
+        let (kept, promoted) = self.policy.lock().expected_survival(memory);
+        let mut ranges = Vec::new();
+        let _no_release = self.release_lock.lock();
+        for (space, words) in [(memory.empty_survivor(), kept), (&memory.old, promoted)] {
+            let (from, to) = (space.touched().max(space.top()), (space.top() + words).min(space.end));
+            if to >= from + MIN_ORDER {
+                space.set_touched(to);
+                ranges.push(memory.addresses(from..to));
+            }
+        }
+        let spaces = memory.bump_spaces();
+        for (space, prepared) in spaces.into_iter().zip(self.prepared_tables.lock().iter_mut()) {
+            let (from, to) = (space.start + *prepared, space.touched().min(space.end));
+            if to >= from + 8 * MIN_ORDER {
+                *prepared = to - space.start;
+                ranges.extend(self.full_tables.addresses_for(from..to));
+                if std::ptr::eq(space, &memory.old) {
+                    ranges.push(memory.old_starts.blocks.addresses(from / BLOCK..to / BLOCK));
+                }
+            }
+        }
+        self.pager.order(ranges);
+    }
+
+
     /// Brings resident memory down to about the heap's capacity.
     ///
     /// # Safety
@@ -25,7 +59,8 @@ impl Core {
         let release_above = |space: &BumpSpace, floor: usize| {
             let floor = floor.max(space.top()).next_multiple_of(PAGE);
             let end = space.touched().next_multiple_of(PAGE).min(space.end);
-            // SAFETY: nothing lies above the top, and no mutator can claim memory above the floor: eden's
+            self.pager.cancel(memory.addresses(floor..space.end));
+// SAFETY: nothing lies above the top, and no mutator can claim memory above the floor: eden's
             // floor is its capacity, other claims are locked out, and only a pause fills the survivors.
             if floor < end && unsafe { memory.release(floor..end) } && space.touched() <= space.end {
                 space.set_touched(floor);
