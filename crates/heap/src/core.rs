@@ -18,14 +18,14 @@ use crate::roots::domains::Domains;
 use crate::roots::slots::SlotTable;
 use crate::sizing::Policy;
 use crate::sizing::geometry::Geometry;
+use crate::sizing::pager::Pager;
 use crate::space::Memory;
 use crate::sys::mapping::{address_space_limit, populate};
-use crate::sizing::pager::Pager;
 
 /// No lock here is held across a safepoint or a call to the embedder, except `domains` while roots are scanned.
 pub struct Core {
     pub pager: Pager,
-pub memory: Memory,
+    pub memory: Memory,
     pub config: Config,
     pub embedder: Arc<dyn Embedder>,
     pub slots: SlotTable,
@@ -34,8 +34,8 @@ pub memory: Memory,
     pub workers: Workers,
     pub full_tables: FullTables,
     /// For each bump space: how many of its words have their side tables populated.
-pub prepared_tables: Mutex<[usize; 4]>,
-pub policy: Mutex<Policy>,
+    pub prepared_tables: Mutex<[usize; 4]>,
+    pub policy: Mutex<Policy>,
     pub statistics: Mutex<Statistics>,
     /// Keeps mutators out of the old space, and of eden past its capacity, while free pages are given back.
     pub release_lock: Mutex<()>,
@@ -68,9 +68,9 @@ impl Core {
             }
         }
         Ok(Core {
-pager: Pager::default(),
-prepared_tables: Mutex::default(),
-memory,
+            pager: Pager::default(),
+            prepared_tables: Mutex::default(),
+            memory,
             embedder,
             slots,
             domains: Mutex::default(),

@@ -1,46 +1,24 @@
 //! One worker's pending tasks: a stack, with a short queue after it that gives prefetches time to land.
-//!
-//! A task whose object lies near the one that led to it skips the queue. It is probably cached already, and
-//! handling it at once keeps neighbours together when they are copied.
 
 use crate::object::reference::RawRef;
 
-const QUEUE: usize = 16;
-/// Objects this many words apart, or fewer, are near.
-const NEAR_WORDS: u32 = 64;
+const QUEUE: usize = 32;
 
-/// Two tag bits, and a payload that the tracer defines.
+/// A slice of an array, or else an even payload that the tracer defines.
 #[derive(Clone, Copy, Default)]
-pub struct Task(u64);
+pub struct Task(pub u64);
 
 impl Task {
-    const NEAR: u64 = 1;
-    const SLICE: u64 = 2;
-
-    /// A task for `target`, found in `holder`. The payload is a multiple of four.
-    #[inline(always)]
-    pub fn edge(payload: u64, holder: RawRef, target: RawRef) -> Task {
-        Task(payload | u64::from(target.0.wrapping_sub(holder.0).wrapping_add(NEAR_WORDS) <= 2 * NEAR_WORDS))
-    }
+    const SLICE: u64 = 1;
 
     /// One slice of a reference array.
     pub fn slice(array: RawRef, index: usize) -> Task {
-        Task(u64::from(array.0) << 32 | (index as u64) << 2 | Task::SLICE)
-    }
-
-    #[inline(always)]
-    pub fn payload(self) -> u64 {
-        self.0 & !(Task::NEAR | Task::SLICE)
+        Task(u64::from(array.0) << 32 | (index as u64) << 1 | Task::SLICE)
     }
 
     #[inline(always)]
     pub fn as_slice(self) -> Option<(RawRef, usize)> {
-        (self.0 & Task::SLICE != 0).then_some((RawRef((self.0 >> 32) as u32), (self.0 as u32 >> 2) as usize))
-    }
-
-    #[inline(always)]
-    fn is_far(self) -> bool {
-        self.0 & (Task::NEAR | Task::SLICE) == 0
+        (self.0 & Task::SLICE != 0).then_some((RawRef((self.0 >> 32) as u32), (self.0 as u32 >> 1) as usize))
     }
 }
 
@@ -67,14 +45,16 @@ impl WorkList {
         unsafe { self.stack.set_len(len + usize::from(wanted)) };
     }
 
-    /// The next task. `prefetch` is called on a far task some time before it is returned.
+    /// The next task. Some time before, `prefetch` is shown it, and may drop it by returning false.
     #[inline(always)]
-    pub fn pop(&mut self, prefetch: impl Fn(Task)) -> Option<Task> {
+    pub fn pop(&mut self, prefetch: impl Fn(Task) -> bool) -> Option<Task> {
         while let Some(task) = self.stack.pop() {
-            if !task.is_far() {
+            if task.as_slice().is_some() {
                 return Some(task);
             }
-            prefetch(task);
+            if !prefetch(task) {
+                continue;
+            }
             let oldest = std::mem::replace(&mut self.queue[self.entered % QUEUE], task);
             self.entered += 1;
             if self.entered - self.left > QUEUE {

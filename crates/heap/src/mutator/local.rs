@@ -1,7 +1,8 @@
 //! The words that a thread shares with compiled code and with whoever stops the world.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 /// The poll word of a thread that should stop.
 const ARMED: usize = usize::MAX;
@@ -18,6 +19,9 @@ pub struct MutatorLocal {
     claimed: AtomicU64,
     /// The safepoint protocol's flags.
     pub(super) state: AtomicU32,
+    poll_requested: AtomicBool,
+    /// Under stress every poll takes the slow path.
+    pub(super) always_armed: AtomicBool,
     /// The domain of the object that the thread is allocating.
     pub(crate) allocating_in: AtomicU32,
 }
@@ -58,12 +62,35 @@ impl MutatorLocal {
         self.claimed.load(Relaxed).saturating_sub(self.unused_bytes() as u64)
     }
 
-    pub(super) fn arm(&self) {
-        self.poll.store(ARMED, Relaxed);
+    /// Keeps the poll word armed until [`MutatorLocal::withdraw_poll`], so that the thread comes to the
+    /// embedder's slow path. Call it from a running thread, or inside a pause.
+    pub fn request_poll(&self) {
+        self.poll_requested.store(true, SeqCst);
+        self.arm();
     }
 
-    pub(super) fn disarm(&self) {
-        self.poll.store(self.stack_limit(), Relaxed);
+    /// Ends a [`MutatorLocal::request_poll`]. Only the thread itself may call it, while running.
+    pub fn withdraw_poll(&self) {
+        if self.poll_requested.swap(false, SeqCst) {
+            self.poll.store(self.stack_limit(), SeqCst);
+            // Whoever arms the word first sets a reason, so a request that this store overwrote shows here.
+            if self.poll_requested.load(SeqCst)
+                || self.always_armed.load(Relaxed)
+                || self.state.load(SeqCst) != 0
+            {
+                self.arm();
+            }
+        }
+    }
+
+    pub(super) fn arm(&self) {
+        self.poll.store(ARMED, SeqCst);
+    }
+
+    /// Disarms the poll word after a pause, unless it has another reason to be armed.
+    pub(super) fn reset_poll(&self) {
+        let stays = self.always_armed.load(Relaxed) || self.poll_requested.load(Relaxed);
+        self.poll.store(if stays { ARMED } else { self.stack_limit() }, Relaxed);
     }
 
     pub(super) fn set_stack_limit(&self, limit: usize) {

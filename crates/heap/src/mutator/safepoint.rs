@@ -8,7 +8,7 @@
 //! Resuming marks parked threads as running before they wake, so back-to-back pauses cannot starve them.
 
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -45,7 +45,7 @@ pub struct Safepoints {
     registry: Mutex<Registry>,
     all_stopped: Condvar,
     resumed: Condvar,
-    /// Under stress every poll takes the slow path.
+
     always_armed: bool,
 }
 
@@ -62,7 +62,8 @@ impl Safepoints {
         let mut registry = self.registry.lock();
         registry.threads.push(thread);
         local.state.store(RUNNING, Relaxed);
-        self.reset_poll(local);
+        local.always_armed.store(self.always_armed, Relaxed);
+        local.reset_poll();
         if registry.paused {
             self.wait_for_resume(&mut registry, local);
         }
@@ -120,7 +121,7 @@ impl Safepoints {
         registry.paused = true;
         let mut running = 0;
         for local in registry.locals().filter(|&local| !std::ptr::eq(local, me)) {
-            running += usize::from(local.state.fetch_or(REQUESTED, AcqRel) & SAFE == 0);
+            running += usize::from(local.state.fetch_or(REQUESTED, SeqCst) & SAFE == 0);
             local.arm();
         }
         registry.running = running;
@@ -134,7 +135,7 @@ impl Safepoints {
         registry.paused = false;
         let mut any_parked = false;
         for local in registry.locals() {
-            self.reset_poll(local);
+            local.reset_poll();
             let state = local.state.load(Relaxed);
             any_parked |= state & PARKED != 0;
             local.state.store(if state & PARKED != 0 { RUNNING } else { state & !REQUESTED }, Release);
@@ -142,10 +143,6 @@ impl Safepoints {
         drop(registry);
         self.resumed.notify_all();
         any_parked
-    }
-
-    fn reset_poll(&self, local: &MutatorLocal) {
-        if self.always_armed { local.arm() } else { local.disarm() }
     }
 
     fn become_safe(&self, registry: &mut Registry, local: &MutatorLocal) {

@@ -1,5 +1,6 @@
 //! The handle to a heap: its settings, shapes, domains and root slots.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
@@ -82,6 +83,26 @@ impl Heap {
     /// The spaces' sizes now. Any thread may ask, at any time.
     pub fn usage(&self) -> Usage {
         self.0.memory.usage()
+    }
+
+    /// The addresses of each space and of the side tables that grow with the heap, by name.
+    pub fn reservations(&self) -> Vec<(&'static str, Range<usize>)> {
+        let memory = &self.0.memory;
+        let [old, eden, first, second] =
+            memory.bump_spaces().map(|space| memory.addresses(space.start..space.end));
+        let spaces = [
+            ("Large arrays", old.end..eden.start),
+            ("Old", old),
+            ("Eden", eden),
+            ("Survivor", first.start..second.end),
+        ];
+        let tables = memory
+            .cards
+            .reservations()
+            .into_iter()
+            .chain([memory.old_starts.blocks.reservation()])
+            .chain(self.0.full_tables.reservations());
+        spaces.into_iter().chain(tables.map(|table| ("GC tables", table))).collect()
     }
 
     /// The most that objects can take: the maximum size less one survivor.

@@ -115,7 +115,7 @@ impl Drop for Pause<'_> {
         if self.collected {
             // SAFETY: this thread is running, so no pause can begin before it next polls.
             unsafe { core.release_spare_pages() };
-core.prepare_pages();
+            core.prepare_pages();
         }
     }
 }

@@ -30,7 +30,7 @@ pub struct Adaptive {
     /// The sizes that the goals ask for.
     young_target: usize,
     old_target: usize,
-first_young: usize,
+    first_young: usize,
     survivor_target: usize,
     /// What the old generation held after the last full collection.
     live: usize,
@@ -42,16 +42,16 @@ first_young: usize,
     survived: Average,
     /// The survivor's words by age after the last scavenge.
     ages: [usize; 16],
-/// By age: the share of the survivor's objects that lately lived through one more scavenge.
-lives_on: [f64; 16],
+    /// By age: the share of the survivor's objects that lately lived through one more scavenge.
+    lives_on: [f64; 16],
     last_scavenge: Instant,
     last_full: Instant,
 }
 
 impl Adaptive {
     pub fn new(config: &Config, geometry: Geometry) -> Self {
-let limit = if geometry.freedom == Freedom::Whole { FIRST_YOUNG } else { usize::MAX };
-let first_young = geometry.initial_young.min(limit);
+        let limit = if geometry.freedom == Freedom::Whole { FIRST_YOUNG } else { usize::MAX };
+        let first_young = geometry.initial_young.min(limit);
         Adaptive {
             cost_goal: 1.0 / (1.0 + f64::from(config.gc_time_ratio)),
             pause_goal: config.max_pause,
@@ -67,12 +67,14 @@ let first_young = geometry.initial_young.min(limit);
             last_scavenge: Instant::now(),
             last_full: Instant::now(),
             first_young,
-lives_on: [0.0; 16],
-geometry,
-}
-}
+            lives_on: [0.0; 16],
+            geometry,
+        }
+    }
 
-pub fn young_target(&self) -> usize { self.young_target }
+    pub fn young_target(&self) -> usize {
+        self.young_target
+    }
 
     pub fn expected_promotion(&self, young_used: usize) -> usize {
         (young_used as f64 * self.promotion_rate.padded().min(1.0)) as usize
@@ -97,7 +99,9 @@ pub fn young_target(&self) -> usize { self.young_target }
             target / 4 * 3
         } else if cost > self.cost_goal && self.pause_goal.is_none_or(|goal| pause < goal / 2) {
             let passes_ratio = freedom == Freedom::Whole && cost > COST_TO_PASS_RATIO;
-            (target * if cost > 4.0 * self.cost_goal { 3 } else { 2 }).min(if passes_ratio { max_eden } else { max_young }).max(target)
+            (target * if cost > 4.0 * self.cost_goal { 3 } else { 2 })
+                .min(if passes_ratio { max_eden } else { max_young })
+                .max(target)
         } else if cost < self.cost_goal / 4.0 {
             (target / 16 * 15).max(self.first_young.min(target))
         } else {
@@ -109,11 +113,15 @@ pub fn young_target(&self) -> usize { self.young_target }
     /// Objects stay in the survivors for as long as waiting lets enough of them die.
     fn aim_survivors(&mut self, survival: &Survival) -> u32 {
         for (age, share) in self.lives_on.iter_mut().enumerate() {
-    // An age group too small to matter says nothing, and what was known of it fades.
-    let sample = if self.ages[age] >= GRAIN / 2 { survival.by_prior_age[age] as f64 / self.ages[age] as f64 } else { *share * 0.9 };
-    *share += 0.6 * (sample - *share);
-}
-let lives_on = |age: usize| self.lives_on[age] > LONG_LIVED;
+            // An age group too small to matter says nothing, and what was known of it fades.
+            let sample = if self.ages[age] >= GRAIN / 2 {
+                survival.by_prior_age[age] as f64 / self.ages[age] as f64
+            } else {
+                *share * 0.9
+            };
+            *share += 0.6 * (sample - *share);
+        }
+        let lives_on = |age: usize| self.lives_on[age] > LONG_LIVED;
         let threshold =
             (1..self.ages.len()).find(|&age| lives_on(age)).map_or(self.max_threshold, |age| age as u32);
         let threshold = threshold.min(self.max_threshold);

@@ -30,8 +30,8 @@ pub struct Policy {
     adaptive: Option<Adaptive>,
     pub tenuring_threshold: u32,
     promoted: Average,
-/// The share of eden that lives through a scavenge.
-survival_rate: Average,
+    /// The share of eden that lives through a scavenge.
+    survival_rate: Average,
     free_ratios: (usize, usize),
     shrink_step: usize,
     /// A scavenge had to grow the old generation, so the next collection is full.
@@ -50,7 +50,7 @@ impl Policy {
             adaptive: (geometry.freedom != Freedom::Fixed).then(|| Adaptive::new(config, geometry.clone())),
             tenuring_threshold: config.max_tenuring_threshold,
             promoted: Average::default(),
-survival_rate: Average::default(),
+            survival_rate: Average::default(),
             free_ratios: (0, 100),
             shrink_step: 0,
             grew_to_promote: false,
@@ -63,8 +63,8 @@ survival_rate: Average::default(),
         };
         policy.set_free_ratios(config.min_free_ratio.unwrap_or(0), config.max_free_ratio.unwrap_or(100));
         let young = policy.adaptive.as_ref().map_or(policy.geometry.initial_young, Adaptive::young_target);
-policy.set_young(memory, young);
-memory.old.set_capacity(policy.geometry.initial_size - young);
+        policy.set_young(memory, young);
+        memory.old.set_capacity(policy.geometry.initial_size - young);
         policy
     }
 
@@ -84,15 +84,15 @@ memory.old.set_capacity(policy.geometry.initial_size - young);
     }
 
     /// What the next scavenge is expected to leave in the survivor, and to promote.
-pub fn expected_survival(&self, memory: &Memory) -> (usize, usize) {
-    // Survival grows with eden, so it is kept as a share of eden.
-    let of_eden = |share: &Average| (share.padded().min(1.0) * memory.eden.capacity() as f64) as usize;
-    let surviving = of_eden(&self.survival_rate) + memory.survivor().used();
-    let kept = surviving.min(memory.empty_survivor().capacity());
-    (kept, surviving.min(self.old_limit(memory).saturating_sub(memory.old.used())))
-}
+    pub fn expected_survival(&self, memory: &Memory) -> (usize, usize) {
+        // Survival grows with eden, so it is kept as a share of eden.
+        let of_eden = |share: &Average| (share.padded().min(1.0) * memory.eden.capacity() as f64) as usize;
+        let surviving = of_eden(&self.survival_rate) + memory.survivor().used();
+        let kept = surviving.min(memory.empty_survivor().capacity());
+        (kept, surviving.min(self.old_limit(memory).saturating_sub(memory.old.used())))
+    }
 
-/// Whether a scavenge is likely to find room for what it promotes.
+    /// Whether a scavenge is likely to find room for what it promotes.
     pub fn can_scavenge(&self, memory: &Memory) -> bool {
         let young = memory.eden.used() + memory.survivor().used();
         let (limit, expected) = match &self.adaptive {
@@ -130,7 +130,7 @@ pub fn expected_survival(&self, memory: &Memory) -> (usize, usize) {
     pub fn after_scavenge(&mut self, memory: &Memory, survival: &Survival, pause: Duration) {
         self.paused_since_full += pause;
         self.promoted.add(survival.promoted as f64);
-self.survival_rate.add(survival.by_prior_age[0] as f64 / survival.collected.max(1) as f64);
+        self.survival_rate.add(survival.by_prior_age[0] as f64 / survival.collected.max(1) as f64);
         self.used_after = memory.survivor().used() + memory.old.used();
         if let Some(adaptive) = &mut self.adaptive {
             self.tenuring_threshold = adaptive.after_scavenge(memory, survival, pause);

@@ -37,7 +37,11 @@ impl Pager {
         let mut thread = self.thread.lock();
         if thread.is_none() && !ranges.is_empty() {
             let shared = Arc::clone(&self.shared);
-            *thread = std::thread::Builder::new().name("GC Pager".into()).stack_size(64 << 10).spawn(move || shared.serve()).ok();
+            *thread = std::thread::Builder::new()
+                .name("GC Pager".into())
+                .stack_size(64 << 10)
+                .spawn(move || shared.serve())
+                .ok();
         }
         if thread.is_some() && !ranges.is_empty() {
             self.shared.orders.lock().ranges.extend(ranges);
@@ -47,7 +51,14 @@ impl Pager {
 
     /// Forgets the orders for addresses that are about to be given back.
     pub fn cancel(&self, addresses: Range<usize>) {
-        for range in self.shared.orders.lock().ranges.iter_mut().filter(|range| (addresses.start..=addresses.end).contains(&range.end)) {
+        for range in self
+            .shared
+            .orders
+            .lock()
+            .ranges
+            .iter_mut()
+            .filter(|range| (addresses.start..=addresses.end).contains(&range.end))
+        {
             range.end = range.end.min(addresses.start).max(range.start);
         }
     }

@@ -38,7 +38,6 @@ impl Core {
         self.pager.order(ranges);
     }
 
-
     /// Brings resident memory down to about the heap's capacity.
     ///
     /// # Safety
@@ -60,7 +59,7 @@ impl Core {
             let floor = floor.max(space.top()).next_multiple_of(PAGE);
             let end = space.touched().next_multiple_of(PAGE).min(space.end);
             self.pager.cancel(memory.addresses(floor..space.end));
-// SAFETY: nothing lies above the top, and no mutator can claim memory above the floor: eden's
+            // SAFETY: nothing lies above the top, and no mutator can claim memory above the floor: eden's
             // floor is its capacity, other claims are locked out, and only a pause fills the survivors.
             if floor < end && unsafe { memory.release(floor..end) } && space.touched() <= space.end {
                 space.set_touched(floor);

@@ -36,6 +36,10 @@ impl CardTable {
         Some(CardTable { base, cards: Table::new(end / CARD)?, summary: Table::new(end / REGION)? })
     }
 
+    pub fn reservations(&self) -> [Range<usize>; 2] {
+        [self.cards.reservation(), self.summary.reservation()]
+    }
+
     /// The card and summary tables' addresses, biased so that a shifted heap address indexes them.
     pub fn biased(&self) -> (usize, usize) {
         let bias =

@@ -32,6 +32,10 @@ impl<T: Zeroed> Table<T> {
         Some(Table { mapping: Mapping::new(len.max(1) * size_of::<T>())?, len, elements: PhantomData })
     }
 
+    pub fn reservation(&self) -> Range<usize> {
+        self.addresses(0..self.len)
+    }
+
     /// Where some elements lie.
     pub fn addresses(&self, range: Range<usize>) -> Range<usize> {
         let Range { start, end } = self[range].as_ptr_range();

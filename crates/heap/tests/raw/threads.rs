@@ -5,13 +5,17 @@ use std::sync::mpsc;
 use tenure_heap::Config;
 use tenure_heap::raw::{RawRef, SlotKind};
 
-use crate::runtime::{COLLECTORS, Kind, Runtime, config};
+use crate::runtime::{COLLECTORS, Kind, MB, Runtime, config};
 
 #[test]
 fn threads_that_trade_objects_lose_none() {
     const CELLS: u32 = 20_000;
     for collector in COLLECTORS {
-        let runtime = Runtime::new(Config { promotion_failure_interval: 7, ..config(collector, 6) });
+        let runtime = Runtime::new(Config {
+            promotion_failure_interval: 7,
+            max_young_size: Some(MB),
+            ..config(collector, 6)
+        });
         let mut main = runtime.attach();
         let table = main.new_slot(SlotKind::Strong, RawRef::NULL);
         let cells = main.try_new(Kind::References(CELLS), 0).unwrap();

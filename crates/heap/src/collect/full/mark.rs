@@ -75,7 +75,14 @@ pub struct Marker<'a> {
 
 #[inline(always)]
 fn object_of(task: Task) -> RawRef {
-    RawRef((task.payload() >> 32) as u32)
+    RawRef((task.0 >> 32) as u32)
+}
+
+#[inline(always)]
+fn is_marked(tables: &FullTables, object: RawRef) -> bool {
+    // SAFETY: the bitmap covers the heap, and a reference lies within it.
+    let block = unsafe { tables.marks.blocks.at(object.position() / BLOCK) };
+    block.load(Relaxed) >> (object.position() % BLOCK) & 1 != 0
 }
 
 impl<'a> Marker<'a> {
@@ -92,17 +99,10 @@ impl<'a> Marker<'a> {
         }
     }
 
-    #[inline(always)]
-    fn is_marked(&self, object: RawRef) -> bool {
-        // SAFETY: the bitmap covers the heap, and a reference lies within it.
-        let block = unsafe { self.tables.marks.blocks.at(object.position() / BLOCK) };
-        block.load(Relaxed) >> (object.position() % BLOCK) & 1 != 0
-    }
-
     /// Queues an unmarked object. Returns it if it can move, and otherwise null.
     #[inline(always)]
-    fn follow(&mut self, holder: RawRef, target: RawRef) -> RawRef {
-        self.tasks.push_if(!self.is_marked(target), Task::edge(u64::from(target.0) << 32, holder, target));
+    fn follow(&mut self, target: RawRef) -> RawRef {
+        self.tasks.push_if(!is_marked(self.tables, target), Task(u64::from(target.0) << 32));
         select_unpredictable(self.memory.is_large(target), RawRef::NULL, target)
     }
 
@@ -144,7 +144,7 @@ impl<'a> Marker<'a> {
         }
 
         let mut farthest = RawRef::NULL;
-        let mut follow = |field: Field| farthest = farthest.max(self.follow(object, field.get()));
+        let mut follow = |field: Field| farthest = farthest.max(self.follow(field.get()));
         match view.entry.scan {
             Scan::Map => view.for_each_mapped(follow),
             Scan::Array if view.slice_count() == 1 => view.elements(0..usize::MAX).for_each(&mut follow),
@@ -184,7 +184,7 @@ impl<'a> Marker<'a> {
         if !live.load(Relaxed) && !live.swap(true, Relaxed) {
             let slots = &self.marking.pause.heap().core().slots;
             for &slot in &self.marking.domains.records[domain.0 as usize].slots {
-                self.follow(RawRef::NULL, slots.field(slot).get());
+                self.follow(slots.field(slot).get());
             }
         }
     }
@@ -202,7 +202,7 @@ impl<'a> Marker<'a> {
         let weak = self.discovery.discover(object, &view, |referent| !marks.get(referent.position()));
         view.for_each_field(|field| {
             if !weak.is_some_and(|fields| fields.contains(&field)) {
-                let target = self.follow(object, field.get());
+                let target = self.follow(field.get());
                 self.note_target(object, target);
             }
         });
@@ -217,7 +217,7 @@ impl<'a> Marker<'a> {
             #[inline(always)]
             || {
                 view.for_each_occupied(view.slice(index), |field| {
-                    farthest = farthest.max(self.follow(RawRef::NULL, field.get()))
+                    farthest = farthest.max(self.follow(field.get()))
                 })
             },
         );
@@ -237,7 +237,7 @@ impl Tracer for Marker<'_> {
             let indexes = index * SLOTS_PER_SET..core.slots.indexes().end.min((index + 1) * SLOTS_PER_SET);
             for (_, kind, value) in core.slots.occupied(indexes) {
                 if matches!(kind, SlotKind::Strong | SlotKind::Owned(Domain::IMMORTAL)) {
-                    self.follow(RawRef::NULL, value);
+                    self.follow(value);
                 }
             }
             return;
@@ -245,17 +245,22 @@ impl Tracer for Marker<'_> {
         let mut visitor = RootVisitor { wants_domains: core.config.unload_domains, ..RootVisitor::default() };
         pause.scan_root_set(index, &mut visitor);
         visitor.domains.iter().for_each(|&domain| self.keep_domain(domain));
-        visitor.objects().for_each(|object| _ = self.follow(RawRef::NULL, object));
+        visitor.objects().for_each(|object| _ = self.follow(object));
         self.roots.append(&mut visitor.roots);
     }
 
     #[inline(always)]
     fn step<const SHARED: bool>(&mut self) -> bool {
-        let memory = self.memory;
+        let (memory, tables) = (self.memory, self.tables);
         let fetch = |task| {
+            // In a dense graph most tasks are stale by now, and fetching their objects would be wasted.
+            if is_marked(tables, object_of(task)) {
+                return false;
+            }
             let address = memory.address(object_of(task).position());
             prefetch(address as *const u8);
             prefetch((address + 24) as *const u8);
+            true
         };
         let Some(task) = self.tasks.pop(fetch) else { return false };
         match task.as_slice() {
@@ -277,7 +282,7 @@ impl Reachability for Marker<'_> {
     }
 
     fn survivor(&self, object: RawRef) -> Option<RawRef> {
-        self.is_marked(object).then_some(object)
+        is_marked(self.tables, object).then_some(object)
     }
 
     fn store(&mut self, holder: RawRef, field: Field, value: RawRef) {
@@ -287,7 +292,7 @@ impl Reachability for Marker<'_> {
 
     fn revive(&mut self, fields: &[(RawRef, Field)]) {
         for &(holder, field) in fields {
-            let target = self.follow(holder, field.get());
+            let target = self.follow(field.get());
             self.note_target(holder, target);
         }
         let (marking, soft) = (self.marking, self.discovery.policy());

@@ -35,7 +35,11 @@ impl FullTables {
             has_growing: Table::new(chunks)?,
             spill_end: Table::new(chunks)?,
             farthest_target: Table::new(chunks)?,
-})
+        })
+    }
+
+    pub fn reservations(&self) -> [Range<usize>; 3] {
+        [self.marks.blocks.reservation(), self.growing.blocks.reservation(), self.destinations.reservation()]
     }
 
     /// The addresses that a collection writes for the objects at some positions.

@@ -43,17 +43,16 @@ fn destination(object: RawRef, first_word: u64) -> Option<RawRef> {
     })
 }
 
-/// Queues a field if it may hold a young object. `holder` is where the field's object used to be.
+/// Queues a field if it may hold a young object.
 #[inline(always)]
-fn queue(tasks: &mut WorkList, memory: &Memory, holder: RawRef, field: Field) {
-    let value = field.get();
-    tasks.push_if(memory.may_be_young(value), Task::edge(field.address() as u64, holder, value));
+fn queue(tasks: &mut WorkList, memory: &Memory, field: Field) {
+    tasks.push_if(memory.may_be_young(field.get()), Task(field.address() as u64));
 }
 
 #[inline(always)]
 fn field_of(task: Task) -> Field {
     // SAFETY: the payload of a scavenge's task is the address of a field.
-    unsafe { Field::at(task.payload() as usize) }
+    unsafe { Field::at(task.0 as usize) }
 }
 
 impl<'a> Copier<'a> {
@@ -169,7 +168,7 @@ impl<'a> Copier<'a> {
             }
             (address as *mut u64).write(new_word);
         }
-        self.scan(copy, Object { address, ..original }, object);
+        self.scan(copy, Object { address, ..original });
         copy
     }
 
@@ -183,25 +182,25 @@ impl<'a> Copier<'a> {
         }
         self.scavenge.failed.store(true, Relaxed);
         // SAFETY: the object is claimed and stays.
-        self.scan(object, unsafe { self.memory.object(object) }, object);
+        self.scan(object, unsafe { self.memory.object(object) });
         object
     }
 
-    /// Queues the fields of an object that came from `origin`.
+    /// Queues the fields of an object in its final place.
     #[inline(always)]
-    fn scan(&mut self, object: RawRef, view: Object<'_>, origin: RawRef) {
+    fn scan(&mut self, object: RawRef, view: Object<'_>) {
         let (tasks, memory) = (&mut self.tasks, self.memory);
         match view.entry.scan {
-            Scan::Map => view.for_each_mapped(|field| queue(tasks, memory, origin, field)),
+            Scan::Map => view.for_each_mapped(|field| queue(tasks, memory, field)),
             Scan::Array if view.slice_count() == 1 => {
-                view.elements(0..usize::MAX).for_each(|field| queue(tasks, memory, origin, field));
+                view.elements(0..usize::MAX).for_each(|field| queue(tasks, memory, field));
             }
-            _ => self.scan_unusual(object, origin),
+            _ => self.scan_unusual(object),
         }
     }
 
     #[inline(never)]
-    fn scan_unusual(&mut self, object: RawRef, origin: RawRef) {
+    fn scan_unusual(&mut self, object: RawRef) {
         let memory = self.memory;
         // SAFETY: the caller has the object in its final place.
         let view = unsafe { memory.object(object) };
@@ -213,7 +212,7 @@ impl<'a> Copier<'a> {
         let weak = self.discovery.discover(object, &view, |referent| survivor(memory, referent).is_none());
         view.for_each_field(|field| {
             if !weak.is_some_and(|fields| fields.contains(&field)) {
-                queue(&mut self.tasks, memory, origin, field);
+                queue(&mut self.tasks, memory, field);
             }
         });
     }
@@ -236,7 +235,7 @@ impl<'a> Copier<'a> {
                 self.scavenge.failed.store(true, Relaxed);
             }
             if view.entry.scan == Scan::Array {
-                self.scan_unusual(array, array);
+                self.scan_unusual(array);
             }
         }
         large.is_young(array)
@@ -247,8 +246,7 @@ impl<'a> Copier<'a> {
         let (tasks, memory) = (&mut self.tasks, self.memory);
         // SAFETY: slices are made only of arrays in their final place.
         let view = unsafe { memory.object(array) };
-        let mut scan =
-            |within| view.elements(within).for_each(|field| queue(tasks, memory, RawRef::NULL, field));
+        let mut scan = |within| view.elements(within).for_each(|field| queue(tasks, memory, field));
         if memory.is_large(array) {
             // The barrier covers a large array even while it is young.
             let slice = positions_of(memory, view.slice(index));
@@ -320,9 +318,8 @@ impl Tracer for Copier<'_> {
                 #[inline(always)]
                 || {
                     let tasks = &mut self.tasks;
-                    remembered.scan_regions(memory, regions, &mut self.cards, |field| {
-                        queue(tasks, memory, RawRef::NULL, field)
-                    });
+                    remembered
+                        .scan_regions(memory, regions, &mut self.cards, |field| queue(tasks, memory, field));
                 },
             ),
             RememberedSet::Slices(slices) => {
@@ -338,6 +335,7 @@ impl Tracer for Copier<'_> {
             let address = memory.address(field_of(task).get().position());
             prefetch(address as *const u8);
             prefetch((address + OVERRUN * WORD - 1) as *const u8);
+            true
         };
         let Some(task) = self.tasks.pop(fetch) else { return false };
         match task.as_slice() {
@@ -370,7 +368,7 @@ impl Reachability for Copier<'_> {
     }
 
     fn revive(&mut self, fields: &[(RawRef, Field)]) {
-        fields.iter().for_each(|&(holder, field)| queue(&mut self.tasks, self.memory, holder, field));
+        fields.iter().for_each(|&(_, field)| queue(&mut self.tasks, self.memory, field));
         let (scavenge, soft) = (self.scavenge, self.discovery.policy());
         trace(Some(&scavenge.pause.heap().core().workers), self, 0, || Copier::new(scavenge, soft));
     }
