@@ -1,64 +1,25 @@
 //! The `tenure` command.
 
-use std::io::{self, Write};
+#[cfg(feature = "tools")]
+mod cli;
+mod java;
+
 use std::process::ExitCode;
 
-use tenure_options::{Environment, Flag, Launch, Origin, Request, Stream};
-
-const USAGE: &str = "\
-Usage: tenure java [options] CLASS | -jar FILE.jar | -m MODULE | FILE.java [args...]
-       tenure java --help    lists the options
-       tenure --version
-";
-
 fn main() -> ExitCode {
-    let mut args = std::env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned());
-    let version = concat!("tenure ", env!("CARGO_PKG_VERSION"), "\n");
-    ExitCode::from(match args.next().as_deref() {
-        Some("java") => java(args.collect()),
-        Some("--version" | "-V") => finish(Stream::Stdout, version, 0),
-        Some("--help" | "-h" | "help") => finish(Stream::Stdout, USAGE, 0),
-        Some(other) => finish(Stream::Stderr, &format!("Error: there is no command '{other}'.\n{USAGE}"), 2),
-        None => finish(Stream::Stderr, USAGE, 2),
-    })
+    let mut args = std::env::args_os().skip(1);
+    // Before anything of the tools is set up, since a JVM's start is timed in milliseconds.
+    if args.next().is_some_and(|command| command == "java") {
+        return java::run(args.map(|arg| arg.to_string_lossy().into_owned()).collect()).into();
+    }
+    run_tool()
 }
 
-fn java(args: Vec<String>) -> u8 {
-    match tenure_options::parse(args, &Environment::of_process()) {
-        Ok(Request::Launch(launch)) => {
-            announce(&launch);
-            tenure_vm::run(*launch, |_| None)
-        }
-        Ok(Request::Print { text, stream, status }) => finish(stream, &text, status),
-        Err(error) => finish(Stream::Stderr, &format!("Error: {error}\n"), 1),
-    }
-}
+#[cfg(feature = "tools")]
+use cli::run as run_tool;
 
-/// Prints what is due before the VM starts.
-fn announce(launch: &Launch) {
-    for notice in &launch.notices {
-        print(Stream::Stderr, &format!("{notice}\n"));
-    }
-    let flags = &launch.flags;
-    if flags.print_command_line_flags {
-        let changed = Flag::ALL.iter().filter(|flag| flags.origin(**flag) != Origin::Default);
-        let options: Vec<_> = changed.map(|flag| flags.as_option(*flag)).collect();
-        print(Stream::Stdout, &(options.join(" ") + "\n"));
-    }
-    if flags.print_flags_final {
-        print(Stream::Stdout, &flags.listing());
-    }
-}
-
-fn finish(stream: Stream, text: &str, status: u8) -> u8 {
-    print(stream, text);
-    status
-}
-
-/// Unlike `print!`, does not panic when the reader has gone.
-fn print(stream: Stream, text: &str) {
-    let _ = match stream {
-        Stream::Stdout => io::stdout().write_all(text.as_bytes()),
-        Stream::Stderr => io::stderr().write_all(text.as_bytes()),
-    };
+#[cfg(not(feature = "tools"))]
+fn run_tool() -> ExitCode {
+    eprintln!("Error: this build has only 'tenure java'; the other commands need the feature 'tools'.");
+    ExitCode::from(2)
 }

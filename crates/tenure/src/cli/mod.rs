@@ -1,0 +1,90 @@
+//! The tools' command line. Each module holds one subcommand's arguments and output.
+
+mod info;
+mod map;
+mod metrics_server;
+mod output;
+mod ps;
+mod spelling;
+mod stack;
+mod stat;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand, ValueHint};
+use tenure_tools::Jvm;
+
+/// A failure's message is one line.
+type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+/// A Java virtual machine with short pauses and a small heap, and tools for any JVM
+#[derive(Parser)]
+#[command(name = "tenure", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a Java program; `tenure java --help` lists the options
+    Java {
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_hint = ValueHint::AnyPath)]
+        arguments: Vec<String>,
+    },
+    Ps(ps::Args),
+    Stat(stat::Args),
+    Info(info::Args),
+    Map(map::Args),
+    Stack(stack::Args),
+    /// Print a shell's completion script
+    #[command(after_help = "Example:\n  source <(tenure completions bash)")]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+}
+
+/// The arguments of every command that inspects one JVM.
+#[derive(clap::Args)]
+struct Target {
+    /// A process id, or a main class or jar, or a part of its name
+    #[arg(value_name = "PID|NAME", value_hint = ValueHint::Other)]
+    target: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Target {
+    fn open(&self) -> tenure_tools::Result<Jvm> {
+        Jvm::find(&self.target)
+    }
+}
+
+pub fn run() -> ExitCode {
+    let words = spelling::modernize(&Cli::command(), std::env::args_os().collect());
+    let outcome = match Cli::parse_from(words).command {
+        Command::Java { arguments } => return crate::java::run(arguments).into(),
+        Command::Ps(args) => ps::run(args),
+        Command::Stat(args) => stat::run(args),
+        Command::Info(args) => info::run(args),
+        Command::Map(args) => map::run(args),
+        Command::Stack(args) => stack::run(args),
+        Command::Completions { shell } => completions(shell),
+    };
+    let reader_left = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
+    match outcome {
+        Err(error) if !error.downcast_ref().is_some_and(reader_left) => {
+            let _ = writeln!(io::stderr(), "Error: {}", output::one_line(&error.to_string()));
+            ExitCode::FAILURE
+        }
+        _ => ExitCode::SUCCESS,
+    }
+}
+
+fn completions(shell: clap_complete::Shell) -> Outcome {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "tenure", &mut script);
+    Ok(io::stdout().write_all(&script)?)
+}
