@@ -37,6 +37,18 @@ known! {
     pub NATIVE_LIBRARIES = "jdk/internal/loader/NativeLibraries" {
         methods { LIBRARY_REQUESTER = "getFromClass" "()Ljava/lang/Class;" }
     }
+    pub RESOURCE = "jdk/internal/loader/Resource" {
+        methods { RESOURCE_BYTES = "getBytes" "()[B" }
+    }
+    pub JAR_RESOURCE = "jdk/internal/loader/URLClassPath$JarLoader$2" {
+        fields { JAR_RESOURCE_ENTRY: Object = "val$entry", JAR_RESOURCE_URL: Object = "val$url" }
+    }
+    pub ZIP_ENTRY = "java/util/zip/ZipEntry" {
+        fields { ZIP_ENTRY_CRC: i64 = "crc" }
+    }
+    pub URL = "java/net/URL" {
+        fields { URL_FILE: Object = "file" }
+    }
     pub BUFFER = "java/nio/Buffer" {
         fields { BUFFER_ADDRESS: i64 = "address", BUFFER_CAPACITY: i32 = "capacity" }
     }

@@ -4,8 +4,8 @@ use super::Native;
 use super::callers::run_privileged;
 use crate::class::Class;
 use crate::metaspace::Meta;
-use crate::object::Handle;
-use crate::{JResult, JavaThread, jdk, native};
+use crate::object::{Handle, Obj};
+use crate::{JResult, JavaThread, args, jdk, native, throw};
 
 pub(super) const HOOKS: &[Native] = &[
     native!(
@@ -21,6 +21,7 @@ pub(super) const HOOKS: &[Native] = &[
          Ljava/lang/Object;",
         execute_privileged::<true>
     ),
+    native!(jdk::JAR_RESOURCE.name(), "getBytes", "()[B", read_class_from_jar),
 ];
 
 /// Whether a method of a boot class is to be treated as native.
@@ -41,4 +42,27 @@ fn execute_privileged<const MAY_THROW: bool>(
 ) -> JResult<Option<Handle>> {
     let run = if MAY_THROW { &jdk::PRIVILEGED_EXCEPTION_ACTION_RUN } else { &jdk::PRIVILEGED_ACTION_RUN };
     run_privileged(thread, run, action, context, caller)
+}
+
+/// The library computes the checksum too, but defines the class whatever it is.
+fn read_class_from_jar(thread: &mut JavaThread, resource: Handle) -> JResult<Option<Handle>> {
+    let read = jdk::RESOURCE_BYTES.resolve(thread)?;
+    let bytes = thread.call(read, args![resource])?.handle();
+    let mut checksum = flate2::Crc::new();
+    checksum.update(thread.deref(bytes).map_or(&[], Obj::elements));
+    let resource = resource.get(thread);
+    if jdk::JAR_RESOURCE_ENTRY
+        .get(resource)
+        .is_some_and(|entry| jdk::ZIP_ENTRY_CRC.get(entry) != checksum.sum().into())
+    {
+        let place =
+            jdk::JAR_RESOURCE_URL.get(resource).and_then(|url| jdk::URL_FILE.get(url)).map(Obj::string_text);
+        throw!(
+            thread,
+            ClassFormatError,
+            "{} fails its CRC check: the jar is damaged",
+            place.unwrap_or_default()
+        );
+    }
+    Ok(bytes)
 }
