@@ -123,11 +123,11 @@ impl Attached {
             let group = group.unwrap_or_else(|| vm().groups().main.local(thread));
             // The constructor inherits from the current thread, which is to be this one.
             jdk::THREAD_PRIORITY.set(object.get(thread), NORMAL_PRIORITY);
-            jdk::THREAD_DAEMON.set(object.get(thread), is_daemon);
             thread.object.store(object.get(thread).bits(), Ordering::Relaxed);
             let name = name.map(|name| new_string(thread, name)).transpose()?;
             let constructor = if name.is_some() { &jdk::THREAD_NEW_NAMED } else { &jdk::THREAD_NEW_UNNAMED };
             constructor.call(thread, args![object, group, name])?;
+            jdk::THREAD_DAEMON.set(object.get(thread), is_daemon);
             Identity { id: thread.id, signal: thread.signal }.publish(thread, object);
             jdk::GROUP_ADD.call(thread, args![group, object]).map(drop)
         })
