@@ -72,6 +72,7 @@ fn with_stopped<R>(
 fn stop(thread: &mut JavaThread, target: Handle, throwable: Handle) -> JResult<()> {
     with_stopped(thread, target, |other, caller| {
         other.async_exception.store(throwable.get(caller).bits(), Ordering::Relaxed);
+        other.local.request_poll();
         sync::interrupt(target.get(caller));
     });
     thread.check_async()

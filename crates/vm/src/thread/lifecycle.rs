@@ -129,7 +129,11 @@ impl Attached {
             constructor.call(thread, args![object, group, name])?;
             jdk::THREAD_DAEMON.set(object.get(thread), is_daemon);
             Identity { id: thread.id, signal: thread.signal }.publish(thread, object);
-            jdk::GROUP_ADD.call(thread, args![group, object]).map(drop)
+            // The library adds the main thread to its group itself.
+            if vm().is_booted() {
+                jdk::GROUP_ADD.call(thread, args![group, object])?;
+            }
+            Ok(())
         })
     }
 
