@@ -19,7 +19,7 @@ impl KnownClass {
         Self { name, class: AtomicMeta::none() }
     }
 
-    pub const fn name(&self) -> &'static str {
+    pub fn name(&self) -> &'static str {
         self.name
     }
 

@@ -21,7 +21,7 @@ pub(super) const HOOKS: &[Native] = &[
          Ljava/lang/Object;",
         execute_privileged::<true>
     ),
-    native!(jdk::JAR_RESOURCE.name(), "getBytes", "()[B", read_class_from_jar),
+    native!("jdk/internal/loader/URLClassPath$JarLoader$2", "getBytes", "()[B", read_class_from_jar),
 ];
 
 /// Whether a method of a boot class is to be treated as native.

@@ -186,7 +186,10 @@ fn reflect_component(
         (&jdk::COMPONENT_NAME, Some(intern_modified_utf8(thread, name)?)),
         (&jdk::COMPONENT_TYPE, type_mirror(thread, &class, descriptor)?),
         (&jdk::COMPONENT_ACCESSOR, accessor.map(|method| reflect_method(thread, method)).transpose()?),
-        (&jdk::COMPONENT_SIGNATURE, component.attributes.signature().map(|text| intern_modified_utf8(thread, text)).transpose()?),
+        (
+            &jdk::COMPONENT_SIGNATURE,
+            component.attributes.signature().map(|text| intern_modified_utf8(thread, text)).transpose()?,
+        ),
         (&jdk::COMPONENT_ANNOTATIONS, bytes_or_null(thread, component.attributes.annotations())?),
         (&jdk::COMPONENT_TYPE_ANNOTATIONS, bytes_or_null(thread, component.attributes.type_annotations())?),
     ];
