@@ -52,7 +52,7 @@ impl Queue {
         let mut state = self.state.lock();
         match patience {
             Some(patience) => {
-                drop(self.has_work.wait_while_for(&mut state, |state| state.waiting.is_empty(), patience))
+                self.has_work.wait_while_for(&mut state, |state| state.waiting.is_empty(), patience);
             }
             None => self.has_work.wait_while(&mut state, |state| state.waiting.is_empty()),
         }

@@ -8,7 +8,7 @@ pub fn run(args: Vec<String>) -> u8 {
     match tenure_options::parse(args, &Environment::of_process()) {
         Ok(Request::Launch(launch)) => {
             announce(&launch);
-            tenure_vm::run(*launch, |_| None)
+            tenure_vm::run(*launch, tenure_jit::start)
         }
         Ok(Request::Print { text, stream, status }) => finish(stream, &text, status),
         Err(error) => finish(Stream::Stderr, &format!("Error: {error}\n"), 1),

@@ -84,3 +84,45 @@ fn check_node(graph: &Graph, block: BlockId, value: Value, defined: &[bool]) -> 
     };
     require(typed, "wrong type")
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Cc, Reason};
+
+    /// A diamond whose left side defines a value. Returns the graph, that value and the join.
+    fn diamond() -> (Graph, Value, BlockId) {
+        let mut graph = Graph::new();
+        let (input, zero) = (graph.append(Graph::ENTRY, Op::Param(0), Ty::Int, &[]), graph.int(0));
+        graph.append(Graph::ENTRY, Op::Branch { cc: Cc::Lt, likely: false }, Ty::Void, &[input, zero]);
+        let sides = [graph.add_successor(Graph::ENTRY), graph.add_successor(Graph::ENTRY)];
+        let doubled = graph.append(sides[0], Op::Binary(BinOp::Add), Ty::Int, &[input, input]);
+        let join = graph.add_block(Graph::ENTRY);
+        for side in sides {
+            graph.jump(side, join);
+        }
+        (graph, doubled, join)
+    }
+
+    #[test]
+    fn a_value_from_one_side_passes_through_a_phi() {
+        let (mut graph, doubled, join) = diamond();
+        let zero = graph.int(0);
+        let phi = graph.add_phi(join, Ty::Int, &[doubled, zero]);
+        graph.append(join, Op::Return, Ty::Void, &[phi]);
+        assert_eq!(verify(&graph), Ok(()));
+
+        graph[phi].args.reverse();
+        assert!(verify(&graph).unwrap_err().contains("bad phi input"));
+    }
+
+    #[test]
+    fn a_state_may_not_hold_a_value_from_one_side() {
+        let (mut graph, doubled, join) = diamond();
+        let exit = graph.append(join, Op::Deopt(Reason::Unseen), Ty::Void, &[]);
+        assert!(verify(&graph).unwrap_err().contains("no state"));
+
+        graph[exit].state = Some(graph.add_state(1, 0, None, [(0, doubled)]));
+        assert!(verify(&graph).unwrap_err().contains("does not dominate"));
+    }
+}

@@ -35,6 +35,7 @@ unsafe impl Embedder for Runtime {
 
     fn domains_died(&self, _pause: &Pause<'_>, domains: &[Domain]) {
         management::before_unloading();
+        crate::compiler::get().inspect(|compiler| compiler.domains_died(domains));
         code::domains_died(domains);
         // SAFETY: the heap calls this in the pause that found them dead.
         unsafe { loader::unload(domains) };
