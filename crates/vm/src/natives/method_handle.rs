@@ -61,9 +61,12 @@ fn resolve(
     thread: &mut JavaThread,
     member: Handle,
     caller: Option<Meta<Class>>,
-    _mode: i32,
+    mode: i32,
     is_speculative: bool,
 ) -> JResult<Option<Handle>> {
+    // `publicLookup` names `Object` as its caller but reads every module. The library checks its access.
+    const UNCONDITIONAL: i32 = 0x20;
+    let caller = caller.filter(|_| mode != UNCONDITIONAL);
     match member_name::resolve(thread, member, caller) {
         Err(thrown) if is_speculative => thread.catch_only(thrown, &jdk::LINKAGE_ERROR).map(|_| None),
         outcome => outcome.map(|()| Some(member)),
