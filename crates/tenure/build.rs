@@ -10,10 +10,12 @@ fn main() -> std::io::Result<()> {
     let script = Path::new(&std::env::var_os("OUT_DIR").expect("cargo sets it")).join("libjvm.map");
     std::fs::write(&script, format!("{SYMBOL_VERSION} {{ global: {}; }};\n", EXPORTS.join("; ")))?;
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rustc-link-arg-bins=-Wl,-soname,libjvm.so");
-    println!("cargo::rustc-link-arg-bins=-Wl,--version-script={}", script.display());
+    // A start-up image is tied to the build that made it.
+    println!("cargo::rustc-link-arg=-Wl,--build-id");
+    println!("cargo::rustc-link-arg=-Wl,-soname,libjvm.so");
+    println!("cargo::rustc-link-arg=-Wl,--version-script={}", script.display());
     for pattern in EXPORTS {
-        println!("cargo::rustc-link-arg-bins=-Wl,--export-dynamic-symbol={pattern}");
+        println!("cargo::rustc-link-arg=-Wl,--export-dynamic-symbol={pattern}");
     }
     Ok(())
 }

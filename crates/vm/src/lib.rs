@@ -5,6 +5,7 @@ pub mod class;
 pub mod code;
 pub mod compiler;
 pub mod diagnostics;
+mod image;
 pub mod interpreter;
 pub mod invoke;
 pub mod jdk;

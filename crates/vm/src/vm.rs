@@ -92,6 +92,9 @@ impl Vm {
 /// Ends the process. Other threads may be anywhere, so no destructor runs.
 pub fn exit(status: i32) -> ! {
     crate::logging::log_exit();
+    if let Some(vm) = try_vm().filter(|vm| vm.is_booted()) {
+        crate::image::build_in_background(&vm.launch);
+    }
     // SAFETY: flushing C's streams is safe on any thread, and `_exit` does not return.
     unsafe {
         libc::fflush(std::ptr::null_mut());

@@ -72,6 +72,28 @@ impl Mutator {
         unsafe { self.allocate_array(shape, 0) }
     }
 
+    /// Allocates a zeroed instance of at most 500 bytes whose identity hash is `hash`, as restoring a saved
+    /// hash table needs.
+    ///
+    /// # Safety
+    /// `shape` is a live instance shape of this heap, whose domain is held or kept by a root.
+    pub unsafe fn allocate_with_hash(&mut self, shape: Shape, hash: u32) -> Result<RawRef, AllocError> {
+        // SAFETY: the caller vouches for the shape.
+        let offset =
+            unsafe { self.heap.core().memory.shapes.entry(shape) }.content_bytes(0).next_multiple_of(4);
+        let size = (offset + 4).next_multiple_of(WORD);
+        let bumped =
+            self.local().bump(size).or_else(|| self.refill(size).then(|| self.local().bump(size))?);
+        let address = bumped.ok_or(AllocError::HeapFull)?;
+        // SAFETY: the buffer is this thread's and zeroed, and the size leaves room for the hash.
+        unsafe {
+            let object = self.initialize(address, shape, 0);
+            *(address as *mut u32) |= crate::object::header::HASH_STORED;
+            *((address + offset) as *mut u32) = hash;
+            Ok(object)
+        }
+    }
+
     /// Allocates a zeroed array.
     ///
     /// # Safety

@@ -176,6 +176,17 @@ impl Heap {
         hash
     }
 
+    /// Whether [`Heap::identity_hash`] has been asked of an object.
+    ///
+    /// # Safety
+    /// `object` is valid.
+    pub unsafe fn has_identity_hash(&self, object: RawRef) -> bool {
+        // SAFETY: the caller vouches for the object.
+        unsafe { self.core().memory.object(object) }.header_cell().load(Acquire)
+            & (HASH_STORED | HASHED_IN_PLACE)
+            != 0
+    }
+
     /// Whether an object never moves (a large array), so that native code may use its elements in place
     /// while a root keeps it alive. Copy any other.
     pub fn is_pinned(&self, object: RawRef) -> bool {

@@ -4,7 +4,7 @@
 const FLAG_NAMES: &str = include_str!("hotspot_flags.txt");
 
 /// Prefixes of HotSpot's other options.
-const OPTIONS: &str = "-Xshare: -Xcheck:jni -Xfuture -Xincgc -Xnoincgc -Xnoagent -Xdebug -Xprof -Xoss \
+const OPTIONS: &str = "-Xcheck:jni -Xfuture -Xincgc -Xnoincgc -Xnoagent -Xdebug -Xprof -Xoss \
     -Xmaxf -Xminf -Xmaxjitcodesize -Xconcgc -Xnoconcgc -Xsqnopause -Xoptimize -Xlog:async -splash: \
     -verbose:jni -verbose:module --illegal-access=";
 

@@ -42,6 +42,7 @@ pub fn parse(args: Vec<String>, environment: &Environment) -> Result<Request, Er
     let main = match goal {
         Goal::Start(main) => main,
         Goal::Help(stream) => return Ok(Request::Print { text: crate::help::text(), stream, status: 0 }),
+        Goal::Nothing if options.for_vm.iter().any(|option| option == "-Xshare:dump") => Main::Version,
         Goal::Nothing => {
             return Ok(Request::Print { text: crate::help::USAGE.into(), stream: Stream::Stderr, status: 1 });
         }

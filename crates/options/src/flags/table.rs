@@ -138,6 +138,16 @@ declare_flags! {
         /// Leave SIGINT, SIGTERM, SIGHUP and SIGQUIT alone (`-Xrs`).
         ReduceSignalUsage reduce_signal_usage: bool = false;
     }
+    "Start-up image" {
+        /// Map the start-up image, and make one if there is none (`-Xshare:off` turns this off).
+        UseSharedSpaces use_shared_spaces: bool = true;
+        /// Refuse to start without an image (`-Xshare:on`).
+        RequireSharedSpaces require_shared_spaces: bool = false;
+        /// Write an image and exit (`-Xshare:dump`).
+        DumpSharedSpaces dump_shared_spaces: bool = false;
+        /// The image to map or write, instead of the one in the user's cache.
+        SharedArchiveFile shared_archive_file: String = String::new();
+    }
     "Seeing and checking" {
         /// Log each collection, as `-Xlog:gc` does.
         PrintGC print_gc: bool = false;

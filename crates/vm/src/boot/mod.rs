@@ -71,6 +71,7 @@ fn create_vm(launch: Launch) {
     Vm::install(launch, heap, boot_path, started);
     logging::open(&vm().launch.log).unwrap_or_else(|error| fatal(format_args!("{error}")));
     logging::log_start();
+    crate::image::open(&vm().launch);
     diagnostics::check_dump_folder();
     diagnostics::crash::install_signal_handlers();
     natives::install_signal_handlers();

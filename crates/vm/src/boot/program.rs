@@ -22,6 +22,9 @@ pub(super) fn run(mut thread: Attached) -> ! {
 
 fn act(thread: &mut JavaThread) -> JResult<i32> {
     let launch = &vm().launch;
+    if launch.flags.dump_shared_spaces {
+        return crate::image::dump(thread).map(|()| 0);
+    }
     if let Some(option) = &launch.show_settings {
         let option = new_string(thread, option)?;
         let sizes = [heap().config().initial_size, heap().config().max_size, launch.stack_size()]

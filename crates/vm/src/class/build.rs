@@ -16,7 +16,7 @@ use super::{
     shapes,
 };
 use crate::code::MethodState;
-use crate::loader::{LoaderId, ModuleId, Unit};
+use crate::loader::{LoaderId, ModuleId};
 use crate::metaspace::{Arena, AtomicMeta, Meta, MetaSlice, Symbol};
 use crate::{JResult, JavaThread, jdk, throw, vm};
 
@@ -32,7 +32,10 @@ pub(crate) struct Blueprint<'a> {
     pub interfaces: &'a [Meta<Class>],
     pub loader: LoaderId,
     pub module: ModuleId,
-    pub unit: &'a Unit,
+    pub domain: Domain,
+    pub arena: &'a Arena,
+    /// For the parts that are never written: the class file and its index.
+    pub file_arena: &'a Arena,
     pub traits: ClassTraits,
     /// Whether the VM heeds the JDK's internal annotations in it.
     pub privileged: bool,
@@ -91,18 +94,22 @@ pub(super) fn reference_ranges(class: &Class) -> Vec<RefRange> {
     runs.map(|run| RefRange { offset: run[0], count: run.len() as u32 }).collect()
 }
 
-/// The class has no mirror yet, and no loader knows it.
+/// Makes only metadata, which holds nothing of this run. The class has no shape or mirror yet.
 pub(crate) fn build(thread: &mut JavaThread, plan: &Blueprint<'_>) -> JResult<Meta<Class>> {
     let overrides = Overrides::find(thread, plan)?;
-    let arena = &plan.unit.arena;
-    let file = arena.alloc_bytes(plan.file.bytes.len(), |bytes| bytes.copy_from_slice(plan.file.bytes));
-    let constant_offsets = arena.alloc_slice(&plan.file.constant_offsets);
+    let Blueprint { arena, file_arena, .. } = *plan;
+    let file = file_arena.alloc_bytes(plan.file.bytes.len(), |bytes| bytes.copy_from_slice(plan.file.bytes));
+    let constant_offsets = file_arena.alloc_slice(&plan.file.constant_offsets);
     let pool = ConstantPool::new(file.get(), constant_offsets.get());
     let builder = Builder { plan, arena, pool };
     let class =
         arena.alloc_cyclic(|this| Class { file, constant_offsets, ..builder.class(this, &overrides) });
     class.resolved[usize::from(class.this_index)].store(class.bits(), Ordering::Relaxed);
+    Ok(class)
+}
 
+/// Readies a class for instances: registers its shape, and tells the compiler what it overrides.
+pub(crate) fn activate(thread: &mut JavaThread, class: Meta<Class>) -> JResult<()> {
     if !class.flags.intersects(AccessFlags::ABSTRACT | AccessFlags::INTERFACE) {
         let references = reference_ranges(&class);
         let layout = Layout::Instance {
@@ -110,17 +117,18 @@ pub(crate) fn build(thread: &mut JavaThread, plan: &Blueprint<'_>) -> JResult<Me
             references: &references,
             reference: weak_fields(&class),
         };
-        class.shape.store(shapes::register(thread, class.domain, class, layout)?.0, Ordering::Relaxed);
+        let shape = shapes::register(thread, class.domain, class, layout)?;
+        let _ = class.shape.compare_exchange(0, shape.0, Ordering::AcqRel, Ordering::Acquire);
     }
-    for &(index, _) in &overrides.replaced {
-        let method = plan.superclass.expect("it overrides").vtable[usize::from(index)];
-        // Even if it was overridden before: the thread that did so may not have discarded the code yet.
-        method.overridden.store(true, Ordering::SeqCst);
-        if let Some(compiler) = vm().compiler() {
+    let inherited = class.superclass.map_or(&[][..], |superclass| superclass.vtable.get());
+    for (&method, _) in inherited.iter().zip(class.vtable.get()).filter(|(old, new)| old != new) {
+        if !method.overridden.swap(true, Ordering::SeqCst)
+            && let Some(compiler) = vm().compiler()
+        {
             compiler.method_overridden(thread, method);
         }
     }
-    Ok(class)
+    Ok(())
 }
 
 fn weak_fields(class: &Class) -> Option<ReferenceFields> {
@@ -276,7 +284,7 @@ impl Builder<'_> {
             this_index: file.this_class,
             resolved: self.arena.alloc_with(file.constant_offsets.len(), |_| AtomicU32::new(0)),
             attributes: file.attributes,
-            ..Class::blank(name, loader, self.plan.module, self.plan.unit.domain)
+            ..Class::blank(name, loader, self.plan.module, self.plan.domain)
         }
     }
 
@@ -308,7 +316,10 @@ impl Builder<'_> {
                 .is_some_and(|code| code.bytecode.len() == 1);
             traits.set(ClassTraits::FINALIZABLE, !is_empty);
         }
-        traits.set(ClassTraits::CLONEABLE, interfaces.iter().any(|&interface| jdk::CLONEABLE.is(interface)));
+        traits.set(
+            ClassTraits::CLONEABLE,
+            interfaces.iter().any(|interface| interface.name == jdk::CLONEABLE.name()),
+        );
         let has_body =
             |method: &Method| !method.flags.intersects(AccessFlags::ABSTRACT | AccessFlags::STATIC);
         traits.set(ClassTraits::DEFAULT_METHODS, file.flags.is_interface() && methods.iter().any(has_body));

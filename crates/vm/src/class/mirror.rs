@@ -107,6 +107,8 @@ pub(crate) fn create_mirror(thread: &mut JavaThread, class: Meta<Class>) -> JRes
     jdk::CLASS_CLASS_LOADER.set(mirror, Loader::get(class.loader).object(thread));
     jdk::CLASS_MODULE.set(mirror, module_object(thread, class.module));
     jdk::CLASS_COMPONENT_TYPE.set(mirror, class.component.map(|component| component.mirror(thread)));
-    class.mirror.store(mirror.into_slot(SlotKind::Owned(class.domain)).0, Ordering::Release);
-    Ok(handle)
+    // Threads may race to load a saved class.
+    let slot = mirror.into_slot(SlotKind::Owned(class.domain));
+    let _ = class.mirror.compare_exchange(0, slot.0, Ordering::AcqRel, Ordering::Acquire);
+    Ok(class.mirror_handle(thread))
 }

@@ -17,7 +17,7 @@ use tenure_classfile::{AccessFlags, Attributes, BasicType, ConstantPool, Version
 use tenure_heap::raw::Domain;
 
 pub use array::{array_of, create_primitives, primitive, primitive_array};
-pub(crate) use build::{Blueprint, build};
+pub(crate) use build::{Blueprint, activate, build};
 pub use dispatch::{Implemented, NoTarget};
 pub use initialize::{ensure_initialized, ensure_linked};
 pub use member::{Dispatch, Field, FieldTraits, Method, MethodTraits, method_text};

@@ -62,11 +62,11 @@ pub(crate) fn constrain(name: &[u8], first: LoaderId, second: LoaderId) -> bool 
     true
 }
 
-/// Enters `class` in the loader's dictionary, unless that breaks a constraint.
-pub(super) fn record(loader: &Loader, class: Meta<Class>) -> Result<(), Conflict> {
+/// Enters `class` in the loader's dictionary, unless that breaks a constraint. Says whether it is new there.
+pub(super) fn record(loader: &Loader, class: Meta<Class>) -> Result<bool, Conflict> {
     let mut table = CONSTRAINTS.lock();
     match loader.find(&class.name) {
-        Some(known) if known == class => return Ok(()),
+        Some(known) if known == class => return Ok(false),
         Some(known) => return Err(Conflict::Duplicate(known)),
         None => {}
     }
@@ -78,7 +78,7 @@ pub(super) fn record(loader: &Loader, class: Meta<Class>) -> Result<(), Conflict
         }
     }
     loader.classes.write().insert_unique(hash_name(&class.name), class, |class| hash_name(&class.name));
-    Ok(())
+    Ok(true)
 }
 
 /// Runs while the dead classes can still be read.

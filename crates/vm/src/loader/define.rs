@@ -9,7 +9,7 @@ use tenure_classfile::{ClassFile, ParseError};
 
 use super::constraints::{self, Conflict};
 use super::{Loader, LoaderId, Unit, describe_origin, limit, load_class, modules};
-use crate::class::{Blueprint, Class, ClassTraits, MirrorFields, build, create_mirror};
+use crate::class::{Blueprint, Class, ClassTraits, MirrorFields, activate, build, create_mirror};
 use crate::link::{Accessor, nest_host};
 use crate::metaspace::Meta;
 use crate::object::Handle;
@@ -107,11 +107,14 @@ pub fn define_class(
             interfaces: &interfaces,
             loader: loader.id,
             module,
-            unit: &unit,
+            domain: unit.domain,
+            arena: &unit.arena,
+            file_arena: &unit.arena,
             traits,
             privileged,
         };
         let class = build(thread, &plan)?;
+        activate(thread, class)?;
         publish(thread, class, &loader, &unit, definition)
     };
     match definition.hidden {
@@ -257,7 +260,8 @@ fn publish(
         class.nest_host.set(host);
     } else {
         match constraints::record(loader, class) {
-            Ok(()) => {}
+            Ok(true) => {}
+            Ok(false) => return Ok(class),
             // Threads race for a boot class without a lock; the loser's copy is never seen.
             Err(Conflict::Duplicate(winner)) if definition.is_searched => return Ok(winner),
             Err(conflict) => return Err(throw_conflict(thread, loader, class, &conflict)),
@@ -275,10 +279,16 @@ fn publish(
     Ok(class)
 }
 
+/// Makes a class of the start-up image known to the boot loader.
+pub(crate) fn publish_saved(thread: &mut JavaThread, class: Meta<Class>) -> JResult<Meta<Class>> {
+    let definition = Definition { source: Some("shared objects file"), ..Definition::default() };
+    publish(thread, class, Loader::boot(), &Loader::boot().unit, &definition)
+}
+
 /// Records `loader` as an initiating loader of `class`.
 pub(super) fn enter(thread: &mut JavaThread, loader: &Loader, class: Meta<Class>) -> JResult<Meta<Class>> {
     constraints::record(loader, class)
-        .map(|()| class)
+        .map(|_| class)
         .map_err(|conflict| throw_conflict(thread, loader, class, &conflict))
 }
 

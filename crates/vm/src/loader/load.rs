@@ -61,6 +61,9 @@ pub fn find_boot_class(thread: &mut JavaThread, name: &[u8]) -> JResult<Option<M
     if let found @ Some(_) = Loader::boot().find(name) {
         return Ok(found);
     }
+    if let found @ Some(_) = crate::image::load_class(thread, name)? {
+        return Ok(found);
+    }
     let found = match vm().boot_path.read_class(name) {
         Ok(Some(found)) => found,
         Ok(None) => return Ok(None),

@@ -12,6 +12,7 @@ mod unit;
 
 pub use boot_path::BootPath;
 pub(crate) use constraints::constrain;
+pub(crate) use define::publish_saved;
 pub use define::{Definition, Hidden, define_class};
 pub use dictionary::{Loader, LoaderId};
 pub use load::{find_boot_class, find_class, load_class, load_type};

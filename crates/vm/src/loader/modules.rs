@@ -71,6 +71,11 @@ impl Module {
             reads_all_unnamed: false,
         }
     }
+
+    /// The modules that it reads by name.
+    pub fn reads(&self) -> impl Iterator<Item = ModuleId> {
+        self.reads.iter().copied()
+    }
 }
 
 /// Whom a package is exported to.
@@ -111,6 +116,17 @@ impl Modules {
         self.named.get(&id)
     }
 
+    pub fn named(&self) -> impl Iterator<Item = (ModuleId, &Module)> {
+        self.named.iter().map(|(id, module)| (*id, module))
+    }
+
+    /// A named module's packages, each with its exports.
+    pub fn packages_of(&self, id: ModuleId) -> impl Iterator<Item = (&[u8], &[Export])> {
+        let all = self.get(id).and_then(|module| self.packages.get(&module.loader)).into_iter().flatten();
+        all.filter(move |(_, package)| package.module == id)
+            .map(|(name, package)| (&name[..], &package.exports[..]))
+    }
+
     fn package(&self, loader: LoaderId, name: &[u8]) -> Option<&Package> {
         self.packages.get(&loader)?.get(name)
     }
@@ -119,7 +135,9 @@ impl Modules {
     pub fn of_package(&self, loader: LoaderId, name: &[u8]) -> ModuleId {
         match self.package(loader, name) {
             Some(package) => package.module,
-            None if loader == LoaderId::BOOT && !self.packages.contains_key(&loader) => ModuleId::JAVA_BASE,
+            None if loader == LoaderId::BOOT && self.named[&ModuleId::JAVA_BASE].object.is_none() => {
+                ModuleId::JAVA_BASE
+            }
             None => ModuleId::unnamed(loader),
         }
     }

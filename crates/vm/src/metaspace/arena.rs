@@ -1,6 +1,7 @@
 //! A bump allocator for one class unit's metadata: tiny at first, freed whole.
 
 use std::mem::needs_drop;
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
@@ -16,6 +17,8 @@ pub struct Arena(Mutex<State>);
 
 #[derive(Default)]
 struct State {
+    /// The start of its image segment, if it has one.
+    first: u32,
     top: u32,
     end: u32,
     used: usize,
@@ -23,6 +26,29 @@ struct State {
 }
 
 impl Arena {
+    /// An arena that fills an image segment. Its user stops before the [`room`](Self::room) runs out.
+    pub(crate) fn over(segment: Range<u32>) -> Self {
+        Self(Mutex::new(State {
+            first: segment.start,
+            top: segment.start,
+            end: segment.end,
+            ..State::default()
+        }))
+    }
+
+    /// The bytes left in the present chunk or segment.
+    pub(crate) fn room(&self) -> usize {
+        let state = self.0.lock();
+        (state.end - state.top) as usize
+    }
+
+    /// The used part of its image segment.
+    pub(crate) fn extent(&self) -> Range<u32> {
+        let state = self.0.lock();
+        assert!(state.chunks.is_empty(), "the image has outgrown its segment");
+        state.first..state.top
+    }
+
     fn bump<T>(&self, count: usize) -> *mut T {
         const { assert!(!needs_drop::<T>(), "metadata is plain data") };
         let size = u32::try_from(size_of::<T>() * count).expect("metadata offsets are 32 bits wide");

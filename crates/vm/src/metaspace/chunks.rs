@@ -1,7 +1,10 @@
 //! The reservation, and the chunks that arenas take from it and give back.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use parking_lot::Mutex;
@@ -9,14 +12,18 @@ use parking_lot::Mutex;
 /// Chunks are multiples of this, and aligned to it.
 pub(super) const GRANULE: u32 = 64;
 const PAGE: u32 = 4096;
-const SMALLEST_RESERVATION: usize = 32 << 20;
+const SMALLEST_RESERVATION: usize = 56 << 20;
 /// Offsets are 32 bits wide.
 const LARGEST_RESERVATION: usize = (4 << 30) - PAGE as usize;
+
+/// Where a start-up image lies: first what stays as saved, then what a run writes to.
+pub(crate) const IMAGE_SEGMENTS: [Range<u32>; 2] = [PAGE..16 << 20, 16 << 20..IMAGE_END];
+const IMAGE_END: u32 = 24 << 20;
 
 static BASE: AtomicUsize = AtomicUsize::new(0);
 static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
     reserved: 0,
-    top: PAGE,
+    top: IMAGE_END,
     held: 0,
     by_start: BTreeMap::new(),
     by_size: BTreeSet::new(),
@@ -41,7 +48,11 @@ pub struct Usage {
 
 pub fn usage() -> Usage {
     let chunks = CHUNKS.lock();
-    Usage { used: USED.load(Relaxed), committed: chunks.held as usize, reserved: chunks.reserved as usize }
+    Usage {
+        used: USED.load(Relaxed),
+        committed: chunks.held as usize,
+        reserved: (chunks.reserved - IMAGE_END) as usize,
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -82,20 +93,36 @@ pub fn reserve(wanted: usize) -> io::Result<()> {
     Ok(())
 }
 
+/// Maps part of an image file, privately, over unused offsets of an image segment.
+pub(crate) fn map_image_segment(offsets: Range<u32>, file: &File, position: u64) -> io::Result<()> {
+    assert!(offsets.start >= PAGE && offsets.end <= IMAGE_END);
+    let (start, access) = (base() + offsets.start as usize, libc::PROT_READ | libc::PROT_WRITE);
+    let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
+    // SAFETY: the range lies in the reservation, and no chunk is ever taken from it.
+    let mapped =
+        unsafe { libc::mmap(start as _, offsets.len(), access, flags, file.as_raw_fd(), position as i64) };
+    if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+/// What has been built in an image segment.
+pub(crate) fn image_bytes(offsets: Range<u32>) -> &'static [u8] {
+    assert!(offsets.end <= IMAGE_END);
+    // SAFETY: the range lies in the reservation. Nothing uses the classes of an image that is being saved.
+    unsafe { std::slice::from_raw_parts((base() + offsets.start as usize) as *const u8, offsets.len()) }
+}
+
 /// Moves all metadata to another address and unmaps the old one, as mapping a saved image would.
 ///
 /// # Safety
 /// No reference or address derived from a [`Meta`](super::Meta) is in use, on any thread.
 pub unsafe fn relocate() -> io::Result<()> {
     let size = CHUNKS.lock().reserved as usize;
-    let target = map(size)? as *mut libc::c_void;
+    let (top, target) = (CHUNKS.lock().top as usize, map(size)?);
     // SAFETY: both ranges are whole mappings of this module, and the caller holds nothing in the old.
-    let moved =
-        unsafe { libc::mremap(base() as _, size, size, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, target) };
-    if moved == libc::MAP_FAILED {
-        return Err(io::Error::last_os_error());
+    unsafe {
+        std::ptr::copy_nonoverlapping(base() as *const u8, target as *mut u8, top);
+        libc::munmap(BASE.swap(target, Relaxed) as _, size);
     }
-    BASE.store(moved as usize, Relaxed);
     Ok(())
 }
 

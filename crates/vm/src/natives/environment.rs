@@ -15,14 +15,14 @@ pub(super) const NATIVES: &[Native] = &[
     native!("jdk/internal/util/SystemProps$Raw", "vmProperties", "()[Ljava/lang/String;", properties),
     native!("java/util/concurrent/atomic/AtomicLong", "VMSupportsCS8", "()Z", answer::<true>),
 
-    // There is no archive of classes, and none is being written.
+    // The library asks these only about lambda classes, which the start-up image does not hold.
     native!(CDS, "isSharingEnabled0", "()Z", answer::<false>),
     native!(CDS, "isDumpingArchive0", "()Z", answer::<false>),
     native!(CDS, "isDumpingClassList0", "()Z", answer::<false>),
     native!(CDS, "getRandomSeedForDumping", "()J", |_: &mut JavaThread| Ok(0_i64)),
-    native!(CDS, "initializeFromArchive", "(Ljava/lang/Class;)V", nothing),
+    native!(CDS, "initializeFromArchive", "(Ljava/lang/Class;)V", crate::image::restore_statics),
     native!(CDS, "logLambdaFormInvoker", "(Ljava/lang/String;)V", nothing),
-    native!(CDS, "defineArchivedModules", "(Ljava/lang/ClassLoader;Ljava/lang/ClassLoader;)V", no_archive),
+    native!(CDS, "defineArchivedModules", "(Ljava/lang/ClassLoader;Ljava/lang/ClassLoader;)V", crate::image::define_modules),
     native!(CDS, "dumpClassList", "(Ljava/lang/String;)V", no_archive),
     native!(CDS, "dumpDynamicArchive", "(Ljava/lang/String;)V", no_archive),
 
@@ -49,7 +49,7 @@ fn answer<const ANSWER: bool>(_: &mut JavaThread) -> JResult<bool> {
 }
 
 fn no_archive(thread: &mut JavaThread) -> JResult<()> {
-    throw!(thread, UnsupportedOperationException, "Tenure does not support class data sharing")
+    throw!(thread, UnsupportedOperationException, "Tenure archives no application classes")
 }
 
 /// Keys and values in turn.

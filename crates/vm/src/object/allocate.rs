@@ -33,6 +33,16 @@ pub fn new_instance(thread: &mut JavaThread, class: Meta<Class>) -> JResult<Hand
     }
 }
 
+/// A zeroed instance of a small, concrete class, with this identity hash.
+pub(crate) fn new_hashed_instance(thread: &mut JavaThread, class: Meta<Class>, hash: u32) -> JResult<Handle> {
+    let shape = class.shape().filter(|_| class.is_instance_class()).expect("a concrete class");
+    // SAFETY: an instance shape, of a class that the caller keeps loaded.
+    unsafe {
+        let result = thread.mutator().allocate_with_hash(shape, hash);
+        thread.allocated(result)
+    }
+}
+
 /// A zeroed array of the array class `class`.
 pub fn new_array(thread: &mut JavaThread, class: Meta<Class>, length: i32) -> JResult<Handle> {
     let shape = class.shape().filter(|_| class.is_array()).expect("an array class");

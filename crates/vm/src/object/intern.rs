@@ -33,6 +33,11 @@ fn find<'t>(
     live.find(|&string| Contents::of(string) == *contents).ok_or(hash)
 }
 
+/// The interned string that equals `string`, if there is one.
+pub fn find_interned<'t>(thread: &'t JavaThread, string: Obj<'_>) -> Option<Obj<'t>> {
+    find(thread, &TABLE.lock(), &Contents::of(string)).ok()
+}
+
 /// `String.intern`.
 pub fn intern<'t>(thread: &'t JavaThread, string: Obj<'t>) -> Obj<'t> {
     let mut table = TABLE.lock();

@@ -12,6 +12,7 @@ mod reference;
 mod string;
 mod value;
 
+pub(crate) use allocate::new_hashed_instance;
 pub use allocate::{
     clone_object, new_array, new_array_of, new_instance, new_multi_array, new_object_array,
     register_finalizer,
@@ -19,7 +20,7 @@ pub use allocate::{
 pub use array::copy_array;
 pub use boxing::{box_value, unbox};
 pub use handle::{Global, Handle, HandleMark, Handles, Unrooted};
-pub use intern::{intern, intern_modified_utf8, interned_count};
+pub use intern::{find_interned, intern, intern_modified_utf8, interned_count};
 pub use reference::{Obj, Primitive};
 pub use string::{decode_modified_utf8, new_string, string_from_modified_utf8, string_from_utf16};
 pub use value::Value;

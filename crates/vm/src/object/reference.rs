@@ -161,6 +161,11 @@ impl<'t> Obj<'t> {
         unsafe { heap().identity_hash(self.raw()) as i32 }
     }
 
+    pub fn has_identity_hash(self) -> bool {
+        // SAFETY: a valid reference.
+        unsafe { heap().has_identity_hash(self.raw()) }
+    }
+
     /// # Safety
     /// A `T` lies at `offset`.
     #[inline(always)]
