@@ -85,7 +85,9 @@ fn build_fixtures() -> PathBuf {
     }
     let java = folder.join("bin/java");
     fs::write(&java, format!("#!/bin/sh\nexec '{}' java \"$@\"\n", env!("CARGO_BIN_EXE_tenure"))).unwrap();
-    fs::set_permissions(java, fs::Permissions::from_mode(0o755)).unwrap();
+    fs::set_permissions(&java, fs::Permissions::from_mode(0o755)).unwrap();
+    // Like a user's runs after the first, every test starts from an image.
+    succeed(Command::new(java).arg("-Xshare:dump").env("JAVA_HOME", &*JDK).env("XDG_CACHE_HOME", &folder));
     folder
 }
 
@@ -108,6 +110,7 @@ pub fn run(vm: Vm, script: &str) -> Outcome {
         .env_clear()
         .env("PATH", format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()))
         .envs([("JAVA_HOME", &*JDK), ("F", &*FIXTURES), ("CLASSPATH", &FIXTURES.join("classes"))])
+        .env("XDG_CACHE_HOME", &*FIXTURES)
         .envs([("LC_ALL", "C.UTF-8"), ("TZ", "UTC")])
         .output()
         .unwrap();
