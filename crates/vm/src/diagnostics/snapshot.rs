@@ -151,6 +151,13 @@ fn held_monitors(thread: &JavaThread) -> Vec<(Obj<'_>, Option<usize>)> {
             .extend(held.iter().find(|lock| Some(lock.raw()) == frame.lock).map(|lock| (*lock, Some(depth))));
         blocks.extend(std::iter::repeat_n(depth, open_blocks(frame)));
     }
+    // `wait` has let go of the innermost block's lock, unless it waits on that of a synchronized method.
+    if frames.first().is_some_and(|frame| frame.method.is("java/lang/Object", "wait"))
+        && let Some(awaited) = thread.awaited_monitor()
+        && frames.iter().all(|frame| frame.lock != Some(awaited.raw()))
+    {
+        blocks.pop();
+    }
     held.retain(|lock| monitors.iter().all(|(known, _)| known != lock));
     let is_paired = is_ordered && blocks.len() == held.len();
     let only_frame = blocks.first().filter(|first| blocks.last() == Some(first)).copied();
