@@ -67,7 +67,7 @@ pub extern "C" fn poll_on_entry(thread: &mut JavaThread, method: &Method) -> Exi
         let roots: SmallVec<[Option<Handle>; 8]> =
             thread.compiled_args.iter().zip(method.argument_types()).map(root).collect();
         method.class.mirror_handle(thread);
-        thread.mutator().poll();
+        thread.poll();
         for (word, root) in thread.compiled_args.iter().zip(roots) {
             root.inspect(|root| word.set(root.get(thread).bits().into()));
         }
@@ -89,7 +89,7 @@ pub extern "C" fn serve_site(thread: &mut JavaThread) -> Exit {
     let frame = unsafe { Frame::above(record) }.expect("only compiled code calls the stub");
     let goes_on = match frame.site.kind {
         SiteKind::Poll => {
-            thread.mutator().poll();
+            thread.poll();
             thread.check_async().is_ok()
         }
         // If there is no room, the interpreter allocates elsewhere or throws.

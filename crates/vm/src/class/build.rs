@@ -310,6 +310,7 @@ impl Builder<'_> {
         if let Some(finalizer) = methods
             .iter()
             .find(|method| method.name == "finalize" && method.descriptor == "()V" && !method.is_static())
+            .filter(|method| !method.flags.is_private())
         {
             let is_empty = Attributes::new(self.pool, finalizer.attributes)
                 .code()

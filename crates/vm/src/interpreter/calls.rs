@@ -135,7 +135,7 @@ impl Running<'_> {
     #[inline]
     pub(super) fn poll(&mut self) -> JResult<()> {
         if self.thread.local.is_armed() {
-            self.thread.mutator().poll();
+            self.thread.poll();
         }
         self.thread.check_async()
     }

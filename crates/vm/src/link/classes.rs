@@ -69,12 +69,13 @@ fn link_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) -> JResul
     })
 }
 
-/// Lets a security manager veto the reference.
-fn check_package_access(thread: &mut JavaThread, class: &Class, target: &Class) -> JResult<()> {
+/// Lets a security manager veto a reference that leaves the protection domain of `class`.
+pub fn check_package_access(thread: &mut JavaThread, class: &Class, target: &Class) -> JResult<()> {
     let mirror = class.mirror(thread);
     if let Some(loader) = jdk::CLASS_CLASS_LOADER.get(mirror)
         && let Some(domain) = jdk::CLASS_PROTECTION_DOMAIN.get(mirror)
         && jdk::SYSTEM_SECURITY.get(jdk::SYSTEM_SECURITY.statics(thread)).is_some()
+        && jdk::CLASS_PROTECTION_DOMAIN.get(target.innermost().mirror(thread)) != Some(domain)
     {
         let arguments =
             args![loader.root(thread), target.innermost().mirror_handle(thread), domain.root(thread)];

@@ -6,6 +6,7 @@ use super::class::CLASS;
 use super::{Native, nothing, string_array};
 use crate::class::{Class, ensure_initialized, ensure_linked};
 use crate::jni::CText;
+use crate::link::check_package_access;
 use crate::loader::{Definition, Hidden, Loader, LoaderId, define_class, find_boot_class, find_class};
 use crate::metaspace::Meta;
 use crate::object::{Handle, Obj, new_array_of, new_instance};
@@ -54,11 +55,15 @@ fn for_name(
     name: CText,
     initializes: bool,
     loader: Option<Handle>,
+    caller: Option<Meta<Class>>,
 ) -> JResult<Meta<Class>> {
     let loader = LoaderId::register(thread, loader)?;
     let Some(class) = find_class(thread, loader, name)? else {
         throw!(thread, ClassNotFoundException, "{}", display(name));
     };
+    if let Some(caller) = caller.filter(|_| loader != LoaderId::BOOT) {
+        check_package_access(thread, &caller, &class)?;
+    }
     if initializes {
         ensure_initialized(thread, class)?;
     }

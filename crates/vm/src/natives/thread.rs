@@ -10,7 +10,7 @@ use crate::class::array_of;
 use crate::object::{Handle, new_object_array};
 use crate::thread::backtrace::Capture;
 use crate::thread::{java_threads, start};
-use crate::{JResult, JavaThread, jdk, native, sync, throw};
+use crate::{JResult, JavaThread, jdk, native, sync};
 
 const THREAD: &str = "java/lang/Thread";
 
@@ -56,17 +56,20 @@ fn interrupt(thread: &mut JavaThread, target: Handle) -> JResult<()> {
     Ok(())
 }
 
-/// Stops the world and runs `action` on the thread of `target`, and on the caller. `None` if it is not running.
-fn with_stopped<R>(
-    thread: &mut JavaThread,
-    target: Handle,
-    action: impl FnOnce(&JavaThread, &JavaThread) -> R,
-) -> Option<R> {
-    thread.stop_the_world(|pause, caller| {
-        JavaThread::stopped(pause)
-            .find(|other| other.object() == Some(target.get(caller)))
-            .map(|other| action(other, caller))
-    })
+/// Stops the world and runs `action` on the thread of `target`, and on the caller, unless it has ended.
+fn with_stopped(thread: &mut JavaThread, target: Handle, action: impl Fn(&JavaThread, &JavaThread)) {
+    // A thread is alive a moment before it attaches.
+    while jdk::THREAD_CONTROL.get(target.get(thread)) != 0 {
+        let acted = thread.stop_the_world(|pause, caller| {
+            JavaThread::stopped(pause)
+                .find(|other| other.object() == Some(target.get(caller)))
+                .map(|other| action(other, caller))
+        });
+        match acted {
+            Some(()) => return,
+            None => thread.blocking(std::thread::yield_now),
+        }
+    }
 }
 
 fn stop(thread: &mut JavaThread, target: Handle, throwable: Handle) -> JResult<()> {
@@ -78,12 +81,15 @@ fn stop(thread: &mut JavaThread, target: Handle, throwable: Handle) -> JResult<(
     thread.check_async()
 }
 
-fn suspend(thread: &mut JavaThread) -> JResult<()> {
-    throw!(thread, UnsupportedOperationException, "Thread.suspend is not supported")
+fn suspend(thread: &mut JavaThread, target: Handle) -> JResult<()> {
+    with_stopped(thread, target, |other, _| other.suspend());
+    thread.poll();
+    thread.check_async()
 }
 
-fn resume(thread: &mut JavaThread) -> JResult<()> {
-    throw!(thread, UnsupportedOperationException, "Thread.resume is not supported")
+fn resume(thread: &mut JavaThread, target: Handle) -> JResult<()> {
+    with_stopped(thread, target, |other, _| other.resume());
+    Ok(())
 }
 
 fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {

@@ -15,6 +15,8 @@ pub const PERMIT: u32 = 1;
 pub const MONITOR_FREE: u32 = 2;
 /// `Thread.interrupt`; the truth is in the `Thread` object.
 pub const INTERRUPT: u32 = 4;
+/// `Thread.resume`.
+pub const RESUMED: u32 = 8;
 
 impl Signal {
     pub const fn new() -> Self {

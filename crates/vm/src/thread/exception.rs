@@ -59,8 +59,8 @@ impl JavaThread {
     #[inline]
     pub fn check_async(&self) -> JResult<()> {
         if self.async_exception.load(Ordering::Relaxed) != 0 {
-            self.local.withdraw_poll();
             self.exception.set(self.async_exception.swap(0, Ordering::Relaxed));
+            self.withdraw_idle_poll();
             return Err(Thrown);
         }
         Ok(())

@@ -91,6 +91,7 @@ impl Attached {
             signal: identity.signal,
             monitor: 0.into(),
             async_exception: 0.into(),
+            suspension: Default::default(),
             times_blocked: 0.into(),
             times_waited: 0.into(),
             // SAFETY: takes nothing and cannot fail.

@@ -7,6 +7,7 @@ mod lifecycle;
 mod out_of_memory;
 mod registry;
 mod roots;
+mod suspension;
 
 use std::cell::Cell;
 use std::marker::PhantomPinned;
@@ -64,6 +65,7 @@ pub struct JavaThread {
     pub(crate) monitor: Cell<u32>,
     /// What `Thread.stop` wants it to throw, or zero. A root.
     pub(crate) async_exception: AtomicU32,
+    suspension: Cell<suspension::Suspension>,
     pub times_blocked: AtomicU64,
     pub times_waited: AtomicU64,
     /// The kernel's id.
