@@ -36,6 +36,11 @@ fn main() -> Result<()> {
 fn test(shell: &Shell) -> Result<()> {
     lint::all(shell)?;
     cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+    let vm = vm_command(shell, "debug");
+    cmd!(shell, "tests/behaviour/run --vm {vm}").run()?;
+    for options in ["-XX:+UseSerialGC", "-XX:+UseParallelGC -XX:+VerifyAfterGC"] {
+        cmd!(shell, "benchmarks/run --size small --runs 1 --vm {vm}' '{options}").run()?;
+    }
     Ok(())
 }
 

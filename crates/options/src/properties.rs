@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Environment, Flag, Flags, JDK_FEATURE, Jdk, class_path};
+use crate::{Environment, Flag, Flags, JDK_FEATURE, Jdk, Main, class_path};
 
 /// Where Linux distributions keep JNI libraries.
 const LIBRARY_FOLDERS: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
@@ -14,7 +14,8 @@ pub(crate) struct Properties {
 }
 
 impl Properties {
-    pub fn standard(jdk: &Jdk, environment: &Environment) -> Properties {
+    pub fn standard(jdk: &Jdk, main: &Main, environment: &Environment) -> Properties {
+        let default_class_path = if matches!(main, Main::Module(_)) { "" } else { "." };
         let library_path = match environment.var("LD_LIBRARY_PATH") {
             Some(path) => format!("{path}:{LIBRARY_FOLDERS}"),
             None => LIBRARY_FOLDERS.to_owned(),
@@ -25,7 +26,7 @@ impl Properties {
             ("java.library.path", library_path),
             (
                 "java.class.path",
-                class_path::expand_wildcards(environment.var("CLASSPATH").unwrap_or_default()),
+                class_path::expand_wildcards(environment.var("CLASSPATH").unwrap_or(default_class_path)),
             ),
             ("java.vm.name", "Tenure 64-Bit Server VM".into()),
             ("java.vm.vendor", "Tenure".into()),

@@ -42,9 +42,12 @@ fn everything_after_the_program_belongs_to_it() {
 
 #[test]
 fn a_jar_is_the_whole_class_path_and_options_may_follow_dash_jar() {
-    let launch = parse_with(&[("CLASSPATH", "c")], "-cp b -jar -Xmx64m app.jar x").unwrap();
-    assert_eq!(launch.main, Main::Jar("app.jar".into()));
-    assert_eq!(launch.property("java.class.path"), Some("app.jar"));
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, [&b"PK\x05\x06"[..], &[0; 18]].concat()).unwrap();
+    let jar = file.path().to_str().unwrap();
+    let launch = parse_with(&[("CLASSPATH", "c")], &format!("-cp b -jar -Xmx64m {jar} x")).unwrap();
+    assert_eq!(launch.main, Main::Jar(jar.into()));
+    assert_eq!(launch.property("java.class.path"), Some(jar));
     assert_eq!(launch.flags.max_heap_size, 64 * MIB);
 }
 

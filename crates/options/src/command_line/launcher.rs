@@ -175,6 +175,7 @@ impl LauncherOptions {
             return Err(Error::new("-jar cannot be used with --source."));
         }
         if self.jar_mode {
+            class_path::check_jar(&word)?;
             self.for_vm.push(format!("-Djava.class.path={word}"));
             Ok(Main::Jar(word))
         } else if self.source_mode || (word.ends_with(".java") && Path::new(&word).exists()) {

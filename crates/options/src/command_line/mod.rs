@@ -48,7 +48,7 @@ pub fn parse(args: Vec<String>, environment: &Environment) -> Result<Request, Er
         }
     };
 
-    let mut vm = VmOptions::new(Properties::standard(&jdk, environment));
+    let mut vm = VmOptions::new(Properties::standard(&jdk, &main, environment));
     vm.read(tool_options, Origin::Environment, Some("JAVA_TOOL_OPTIONS"))?;
     vm.read(options.for_vm, Origin::CommandLine, None)?;
     vm.read(overrides, Origin::Environment, Some("_JAVA_OPTIONS"))?;

@@ -8,7 +8,7 @@ use crate::thread::{Attached, await_last_user_thread};
 use crate::{JResult, JavaThread, args, heap, jdk, throw, vm};
 
 pub(super) fn run(mut thread: Attached) -> ! {
-    let status = thread.scope(act).unwrap_or(1);
+    let status = i32::from(thread.scope(act).is_err());
     thread.end_java_thread();
     // The hooks run on a thread of their own, which the program can see while it waits.
     let has_thread = thread.adopt(Some("DestroyJavaVM"), None, false).is_ok();
@@ -20,10 +20,10 @@ pub(super) fn run(mut thread: Attached) -> ! {
     crate::vm::exit(status)
 }
 
-fn act(thread: &mut JavaThread) -> JResult<i32> {
+fn act(thread: &mut JavaThread) -> JResult<()> {
     let launch = &vm().launch;
     if launch.flags.dump_shared_spaces {
-        return crate::image::dump(thread).map(|()| 0);
+        return crate::image::dump(thread);
     }
     if let Some(option) = &launch.show_settings {
         let option = new_string(thread, option)?;
@@ -39,11 +39,11 @@ fn act(thread: &mut JavaThread) -> JResult<i32> {
         (Main::ListModules, _) => drop(jdk::LAUNCHER_LIST_MODULES.call(thread, &[])?),
         (Main::DescribeModule(name), _) => {
             let name = platform_string(thread, name)?;
-            return Ok((!jdk::LAUNCHER_DESCRIBE_MODULE.call(thread, args![name])?.primitive::<bool>()).into());
+            jdk::LAUNCHER_DESCRIBE_MODULE.call(thread, args![name])?;
         }
         _ => {}
     }
-    Ok(0)
+    Ok(())
 }
 
 /// Decodes as the library decodes file names, so that an argument can name a file.

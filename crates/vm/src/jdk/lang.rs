@@ -151,7 +151,7 @@ known! {
             LAUNCHER_PLATFORM_STRING = "makePlatformString" "(Z[B)Ljava/lang/String;",
             LAUNCHER_SHOW_SETTINGS = "showSettings" "(ZLjava/lang/String;JJJ)V",
             LAUNCHER_LIST_MODULES = "listModules" "()V",
-            LAUNCHER_DESCRIBE_MODULE = "describeModule" "(Ljava/lang/String;)Z",
+            LAUNCHER_DESCRIBE_MODULE = "describeModule" "(Ljava/lang/String;)V",
             LAUNCHER_INIT_OUTPUT = "initOutput" "(Z)V",
         }
     }

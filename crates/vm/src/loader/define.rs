@@ -167,7 +167,9 @@ fn load_supertypes(
     definition: &Definition<'_>,
 ) -> JResult<Supertypes> {
     let key = (loader, Box::from(file.name()));
-    if definition.hidden.is_none() && thread.defining.contains(&key) {
+    let mut supertypes = file.interfaces.iter().chain(Some(&file.super_class).filter(|index| **index != 0));
+    let names_itself = supertypes.any(|&index| file.pool().class_name(index) == file.name());
+    if definition.hidden.is_none() && (names_itself || thread.defining.contains(&key)) {
         throw!(thread, ClassCircularityError, "{}", display(file.name()));
     }
     thread.defining.push(key);
