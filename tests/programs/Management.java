@@ -89,7 +89,7 @@ public class Management {
         Show.line(bean.findDeadlockedThreads().length, bean.findMonitorDeadlockedThreads());
         for (ThreadInfo info : bean.getThreadInfo(new long[] {first.getId(), second.getId()}, true, true)) {
             Show.line(info.getThreadName(), info.getThreadState(), info.getLockOwnerName(), info.getLockInfo().getClassName(),
-                    info.getLockedMonitors().length, info.getLockedSynchronizers().length, info.getStackTrace()[0]);
+                    info.getLockedMonitors().length, info.getLockedSynchronizers().length, info.getStackTrace()[0].getMethodName());
         }
         Show.line(bean.getCurrentThreadCpuTime() > 0, bean.getThreadCpuTime(first.getId()) > 0,
                 bean.getPeakThreadCount() >= bean.getThreadCount(), bean.getThreadCount() > bean.getDaemonThreadCount());
