@@ -264,14 +264,15 @@ impl<'a> Copier<'a> {
 #[inline(always)]
 unsafe fn copy_words(from: *const u64, to: *mut u64, words: usize) {
     // SAFETY: each step starts within the object, so it ends within the overrun.
+    // The overrun of the last object of a space may overlap a copy at the start of the next.
     unsafe {
         if words > 8 * OVERRUN {
             return from.copy_to_nonoverlapping(to, words);
         }
-        from.copy_to_nonoverlapping(to, OVERRUN);
+        from.copy_to(to, OVERRUN);
         let mut done = OVERRUN;
         while done < words {
-            from.add(done).copy_to_nonoverlapping(to.add(done), OVERRUN);
+            from.add(done).copy_to(to.add(done), OVERRUN);
             // Hides the stride, or the compiler would turn the loop into a call.
             done = std::hint::black_box(done + OVERRUN);
         }
