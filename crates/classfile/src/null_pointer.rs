@@ -42,11 +42,14 @@ pub fn explain(pool: ConstantPool<'_>, method: MethodBody<'_>, bci: u16) -> Opti
     Some(format!("{action} because {prefix}\"{cause}\" is null"))
 }
 
-fn abbreviated(name: String) -> String {
-    match name.strip_prefix("java.lang.") {
-        Some(short) if matches!(short.trim_end_matches("[]"), "Object" | "String") => short.to_owned(),
-        _ => name,
-    }
+/// Drops the package of `Object` and `String`. In a parameter list, names that start so lose it too.
+fn abbreviated(name: String, is_parameter: bool) -> String {
+    let is_common = |short: &str| {
+        ["Object", "String"]
+            .iter()
+            .any(|common| short == *common || is_parameter && short.starts_with(common))
+    };
+    name.strip_prefix("java.lang.").filter(|short| is_common(short)).map(str::to_owned).unwrap_or(name)
 }
 
 impl<'a> Explainer<'a> {
@@ -55,7 +58,7 @@ impl<'a> Explainer<'a> {
     }
 
     fn holder(&self, index: u16) -> String {
-        abbreviated(names::dotted(self.pool.class_name(self.pool.member(index).class)))
+        abbreviated(names::dotted(self.pool.class_name(self.pool.member(index).class)), false)
     }
 
     fn member_name(&self, index: u16) -> String {
@@ -64,7 +67,8 @@ impl<'a> Explainer<'a> {
 
     fn method_name(&self, index: u16) -> String {
         let parameters = MethodDescriptor(self.pool.descriptor(index)).parameters();
-        let parameters: Vec<_> = parameters.map(descriptor::source_name).map(abbreviated).collect();
+        let parameters: Vec<_> =
+            parameters.map(descriptor::source_name).map(|name| abbreviated(name, true)).collect();
         format!("{}.{}({})", self.holder(index), self.member_name(index), parameters.join(", "))
     }
 

@@ -6,6 +6,10 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32};
 
+use tenure_classfile::BasicType;
+
+use crate::metaspace::Meta;
+
 /// Unless a note says otherwise, `a` is the register written, and `b` and `c` are those read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
@@ -100,9 +104,19 @@ pub enum Op {
     // Test `b` against class `x`. Each is followed by a `Site`.
     CheckCast, InstanceOf,
     MonitorEnter, MonitorExit,
+
+    // Never in a cell: they finish an instruction whose site did not know the class, or a call with many arguments.
+    CallAfresh, CallWithList, CheckCastAfresh, InstanceOfAfresh,
 }
 
 impl Op {
+    pub const COUNT: usize = Self::InstanceOfAfresh as usize + 1;
+
+    #[inline(always)]
+    pub fn is_continuation(self) -> bool {
+        self as u8 >= Self::CallAfresh as u8
+    }
+
     pub fn is_unlinked(self) -> bool {
         self < Self::Enter
     }
@@ -170,6 +184,22 @@ impl Cell {
     #[inline(always)]
     pub fn bc(&self) -> u32 {
         u32::from(self.b) | u32::from(self.c) << 16
+    }
+
+    /// # Safety
+    /// `n` is a type.
+    #[inline(always)]
+    pub unsafe fn ty(&self) -> BasicType {
+        // SAFETY: the caller's promise.
+        unsafe { std::mem::transmute::<u8, BasicType>(self.n) }
+    }
+
+    /// # Safety
+    /// The instruction is linked to a `T`.
+    #[inline(always)]
+    pub unsafe fn linked<T>(&self) -> Meta<T> {
+        // SAFETY: the caller's promise. What a class has resolved stays loaded as long as the class.
+        unsafe { Meta::from_bits_unchecked(self.x()) }
     }
 
     #[inline(always)]
@@ -271,13 +301,14 @@ impl Site {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn note_null(&self) {
         if !self.has_seen_null() {
             self.others.fetch_or(1, Relaxed);
         }
     }
 
+    #[inline(always)]
     pub fn has_seen_null(&self) -> bool {
         self.others.load(Relaxed) & 1 != 0
     }

@@ -5,7 +5,8 @@ use tenure_classfile::BasicType;
 use tenure_heap::raw::RawRef;
 
 use super::Running;
-use crate::class::{Class, Method, NoTarget};
+use super::machine::named_class;
+use crate::class::Method;
 use crate::code::cell::Op;
 use crate::code::{MethodCode, tiering};
 use crate::compiler::{self, Deoptimized, LoopExit, ResumeAction};
@@ -17,7 +18,7 @@ use crate::{JResult, Thrown, invoke, link, natives, sync, throw, vm};
 impl Running<'_> {
     /// Where the caller has put the arguments.
     #[inline]
-    fn callee(&self) -> FramePointer {
+    pub(super) fn callee(&self) -> FramePointer {
         // SAFETY: the top frame is complete.
         unsafe { self.top().next() }
     }
@@ -114,22 +115,21 @@ impl Running<'_> {
     /// Throws what a failed dispatch calls for.
     #[cold]
     #[inline(never)]
-    pub(super) fn fail_dispatch(
-        &mut self,
-        receiver: Meta<Class>,
-        resolved: Meta<Method>,
-        why: NoTarget,
-    ) -> JResult<()> {
-        let named = link::peek_class(self.class(), self.class().pool().member(self.site().index).class);
-        if let Some(interface) = named.filter(|&named| named.is_interface() && !receiver.is_subtype_of(named))
-        {
-            throw!(
+    pub(super) fn fail_dispatch(&mut self) -> JResult<()> {
+        let receiver = self.non_null(self.cell().b).class();
+        let named = named_class(self.frame().method, self.site());
+        // SAFETY: the call is linked.
+        let resolved = unsafe { self.cell().linked() };
+        match receiver.select(resolved) {
+            Err(why) if receiver.is_subtype_of(named) => {
+                Err(self.thread.scope(|thread| link::throw_no_target(thread, receiver, resolved, why)))
+            }
+            _ => throw!(
                 self.thread,
                 IncompatibleClassChangeError,
-                "Class {receiver} does not implement the requested interface {interface}"
-            );
+                "Class {receiver} does not implement the requested interface {named}"
+            ),
         }
-        Err(self.thread.scope(|thread| link::throw_no_target(thread, receiver, resolved, why)))
     }
 
     #[inline]
@@ -202,17 +202,16 @@ impl Running<'_> {
         self.leave().map(|()| self.receive(narrowed))
     }
 
-    /// A loop header at which a poll or a tick is due.
+    /// A loop header at which a tick is due.
     #[inline(never)]
-    pub(super) fn tick_loop(&mut self, rounds: u32) -> JResult<()> {
+    pub(super) fn tick_loop(&mut self) -> JResult<()> {
         debug_assert_eq!(self.cell().op(), Op::LoopHeader);
         self.poll()?;
         let mut entry = None;
-        if rounds.is_multiple_of(tiering::ROUNDS_PER_TICK) {
-            let (code, pc) = (self.code(), self.pc().expect("a loop header is an instruction"));
-            self.thread
-                .scope(|thread| tiering::tick_loop(thread, code, pc, rounds).map(|found| entry = found))?;
-        }
+        let (code, pc, rounds) =
+            (self.code(), self.pc().expect("a loop header is an instruction"), self.cell().x());
+        self.thread
+            .scope(|thread| tiering::tick_loop(thread, code, pc, rounds).map(|found| entry = found))?;
         let Some((entry, compiler)) = entry.zip(compiler::get()) else {
             self.advance(1);
             return Ok(());

@@ -26,8 +26,12 @@ impl Running<'_> {
     /// Fills in the cell's operands and gives the operation to run. While a class is still being initialised
     /// the cell stays unlinked, so that other threads come here and wait for it.
     #[inline(never)]
-    pub(super) fn link(&mut self, unlinked: Op) -> JResult<Op> {
+    pub(super) fn link(&mut self) -> JResult<Op> {
         let cell = self.cell();
+        let unlinked = cell.op();
+        if !unlinked.is_unlinked() {
+            return Ok(unlinked);
+        }
         let is_type_test = matches!(unlinked, Op::LinkCheckCast | Op::LinkInstanceOf);
         if is_type_test && self.object(cell.b).is_none() {
             // Testing null must not load the class.

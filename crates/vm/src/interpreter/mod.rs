@@ -1,16 +1,17 @@
 //! The interpreter. `docs/interpreter.md` explains its design.
 //!
-//! `dispatch` holds the fast paths. For anything else it saves its position in the top frame and calls a
-//! method of [`Running`], which may collect, throw or change the top frame, and then carries on from there.
+//! `handlers` holds the fast paths. For anything else they save their position in the top frame and stop;
+//! `dispatch` then calls a method of [`Running`], which may collect, throw or change the top frame.
 //!
 //! Invariant: the code has passed the verifier or is trusted, so a register holds a value of the type that
 //! its reader expects, and a field lies where it was linked. Every `unsafe` block here rests on that.
 
 mod calls;
 mod dispatch;
+mod handlers;
 mod linking;
+mod machine;
 mod objects;
-mod operations;
 mod running;
 mod unwind;
 
@@ -79,8 +80,8 @@ unsafe fn run_from(
         thread.stack.set_top(entry);
         let mut running = Running::new(thread);
         let mut outcome = start(&mut running).or_else(|thrown| running.unwind(thrown));
-        if outcome.is_ok() && thread.stack.top() != entry {
-            outcome = dispatch::run(thread);
+        if outcome.is_ok() && running.top() != entry {
+            outcome = running.run();
         }
         thread.stack.set_top(caller);
         outcome.map(|()| entry.register(0usize).read())

@@ -1,7 +1,6 @@
 //! The slow paths of instructions that make, test and lock objects, and their exceptions.
 
 use smallvec::SmallVec;
-use tenure_heap::raw::RawRef;
 
 use super::Running;
 use crate::class::Class;
@@ -9,50 +8,31 @@ use crate::metaspace::Meta;
 use crate::object::{Handle, Obj, new_array, new_instance, new_multi_array, register_finalizer};
 use crate::{JResult, JavaThread, link, sync, throw};
 
-/// Why a fast path cannot go on. The details are still in the instruction's registers.
-#[derive(Clone, Copy)]
-pub(super) enum Fault {
-    NullPointer,
-    DivisionByZero,
-    /// Null array `b`, or index `c` out of its bounds.
-    Element,
-    ArrayStore,
-    ClassCast,
-    StackOverflow,
-}
-
 impl Running<'_> {
-    fn non_null(&self, register: u16) -> Obj<'_> {
+    pub(super) fn non_null(&self, register: u16) -> Obj<'_> {
         self.object(register).expect("null was ruled out")
     }
 
-    /// Always throws.
     #[cold]
-    #[inline(never)]
-    pub(super) fn raise(&mut self, fault: Fault) -> JResult<()> {
+    pub(super) fn fail_element(&mut self) -> JResult<()> {
         let cell = self.cell();
-        match fault {
-            Fault::Element if self.object(cell.b).is_some() => {
-                let (index, length) = (self.get(cell.c) as i32, self.non_null(cell.b).length());
-                throw!(
-                    self.thread,
-                    ArrayIndexOutOfBoundsException,
-                    "Index {index} out of bounds for length {length}"
-                )
-            }
-            Fault::NullPointer | Fault::Element => Err(self.thread.throw_null_pointer()),
-            Fault::DivisionByZero => throw!(self.thread, ArithmeticException, "/ by zero"),
-            Fault::ArrayStore => {
-                throw!(self.thread, ArrayStoreException, "{}", self.non_null(cell.a).class())
-            }
-            Fault::ClassCast => {
-                // SAFETY: the instruction is linked.
-                let (class, target) =
-                    (self.non_null(cell.b).class(), unsafe { Meta::from_bits_unchecked(cell.x()) });
-                Err(self.thread.scope(|thread| link::throw_class_cast(thread, class, target)))
-            }
-            Fault::StackOverflow => Err(self.thread.throw_stack_overflow()),
-        }
+        let Some(length) = self.object(cell.b).map(Obj::length) else {
+            return Err(self.thread.throw_null_pointer());
+        };
+        let index = self.get(cell.c) as i32;
+        throw!(self.thread, ArrayIndexOutOfBoundsException, "Index {index} out of bounds for length {length}")
+    }
+
+    #[cold]
+    pub(super) fn fail_array_store(&mut self) -> JResult<()> {
+        throw!(self.thread, ArrayStoreException, "{}", self.non_null(self.cell().a).class())
+    }
+
+    #[cold]
+    pub(super) fn fail_cast(&mut self) -> JResult<()> {
+        // SAFETY: the instruction is linked to a class.
+        let (class, target) = (self.non_null(self.cell().b).class(), unsafe { self.cell().linked() });
+        Err(self.thread.scope(|thread| link::throw_class_cast(thread, class, target)))
     }
 
     fn produce(&mut self, make: impl FnOnce(&mut JavaThread) -> JResult<Handle>) -> JResult<()> {
@@ -68,7 +48,8 @@ impl Running<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn allocate_array(&mut self, class: Meta<Class>, length: i32) -> JResult<()> {
+    pub(super) fn allocate_array(&mut self, class: Meta<Class>) -> JResult<()> {
+        let length = self.get(self.cell().b) as i32;
         self.produce(|thread| new_array(thread, class, length))
     }
 
@@ -97,8 +78,8 @@ impl Running<'_> {
     }
 
     #[inline(never)]
-    pub(super) fn enter_monitor(&mut self, object: RawRef) -> JResult<()> {
-        self.acquire(object);
+    pub(super) fn enter_monitor(&mut self) -> JResult<()> {
+        self.acquire(self.non_null(self.cell().b).raw());
         self.advance(1);
         Ok(())
     }

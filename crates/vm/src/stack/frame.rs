@@ -42,6 +42,7 @@ impl Frame {
     }
 
     /// Only for an interpreted frame.
+    #[inline(always)]
     pub fn code(&self) -> &'static MethodCode {
         self.method.state.code().expect("an interpreted method has code")
     }
