@@ -421,15 +421,8 @@ impl<'t> Machine<'t> {
     /// Dispatches a call that its inline cache did not answer.
     #[inline(always)]
     pub fn call_afresh(&mut self) -> Step {
-        let receiver = self.object()?;
-        let (class, site) = (receiver.class(), self.site());
-        if self.cell().op() == Op::CallInterface
-            && !class.is_subtype_of(named_class(self.header().method, site))
-        {
-            return Err(Stop::NoTarget);
-        }
-        let target = class.select(self.linked()).or(Err(Stop::NoTarget))?;
-        site.miss(receiver.header().load(Relaxed), target.bits());
+        let target =
+            select(self.header().method, self.cell(), self.site(), self.object()?).ok_or(Stop::NoTarget)?;
         self.call(target, None)
     }
 
@@ -442,6 +435,19 @@ impl<'t> Machine<'t> {
         }
         self.advance(2)
     }
+}
+
+/// Out of line, because a handler that lends out a local variable cannot end in a jump.
+#[inline(never)]
+fn select(caller: Meta<Method>, call: &Cell, site: &Site, receiver: Obj<'_>) -> Option<Meta<Method>> {
+    let class = receiver.class();
+    if call.op() == Op::CallInterface && !class.is_subtype_of(named_class(caller, site)) {
+        return None;
+    }
+    // SAFETY: the call is linked.
+    let target = class.select(unsafe { call.linked() }).ok()?;
+    site.miss(receiver.header().load(Relaxed), target.bits());
+    Some(target)
 }
 
 /// The class that a linked call names, which may only inherit the method.
