@@ -139,8 +139,18 @@ impl RegisterSets {
     /// The roots of an interpreted frame. A local variable keeps its object until it is overwritten, even if
     /// it is never read again: programs that watch the collector rely on that. A temporary does not.
     pub fn references(code: &RegisterCode) -> Self {
+        Self::roots(code, Self::live(code))
+    }
+
+    /// The [`references`](Self::references) of a frame whose callee has taken over the arguments.
+    pub fn references_in_calls(code: &RegisterCode) -> Self {
+        let (live, mut across) = (Self::live(code), Self::filled(code, 0));
+        (0..code.instructions.len() as Pc).for_each(|pc| live.compute_across(code, pc, across.at_mut(pc)));
+        Self::roots(code, across)
+    }
+
+    fn roots(code: &RegisterCode, live: Self) -> Self {
         let mut roots = Self::holding(code, Kind::Reference);
-        let live = Self::live(code);
         let mut locals = vec![0; roots.words_per_set];
         (0..code.local_count).for_each(|local| assign(&mut locals, Register(local), true));
         for ((word, live), locals) in roots.words.iter_mut().zip(live.words).zip(locals.iter().cycle()) {

@@ -91,7 +91,7 @@ pub fn lower(method: Meta<Method>, code: RegisterCode) -> MethodCode {
         positions,
         exception_register: code.exception_register().0,
         handlers: code.handlers.into(),
-        references: OnceLock::new(),
+        references: Default::default(),
         loop_rounds: AtomicU32::new(0),
     }
 }

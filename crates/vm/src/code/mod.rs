@@ -83,7 +83,7 @@ pub(crate) struct MethodCode {
     pub register_lists: Box<[u16]>,
     pub switches: Box<[Switch]>,
     /// Most methods are never on a stack during a collection, so this waits for one.
-    references: OnceLock<RegisterSets>,
+    references: [OnceLock<RegisterSets>; 2],
     loop_rounds: AtomicU32,
 }
 
@@ -142,14 +142,16 @@ impl MethodCode {
         self.cells[0].bc()
     }
 
-    /// The registers that are roots while the instruction at `pc` runs.
-    pub fn references_at(&self, pc: Pc) -> RegisterSet<'_> {
+    /// The registers that are roots while the instruction at `pc` runs, or while the method that it called does.
+    pub fn references_at(&self, pc: Pc, is_in_call: bool) -> RegisterSet<'_> {
         let compute = || {
-            let sets = RegisterSets::references(&register_code(&self.method).expect("it was decoded before"));
+            let analyse =
+                if is_in_call { RegisterSets::references_in_calls } else { RegisterSets::references };
+            let sets = analyse(&register_code(&self.method).expect("it was decoded before"));
             registry::charge(sets.size_in_bytes());
             sets
         };
-        self.references.get_or_init(compute).at(pc)
+        self.references[usize::from(is_in_call)].get_or_init(compute).at(pc)
     }
 
     fn instructions(&self) -> impl Iterator<Item = &Cell> {
@@ -165,6 +167,6 @@ impl MethodCode {
             + size_of_val(&*self.handlers)
             + size_of_val(&*self.register_lists)
             + switches.sum::<usize>()
-            + self.references.get().map_or(0, RegisterSets::size_in_bytes)
+            + self.references.iter().filter_map(OnceLock::get).map(RegisterSets::size_in_bytes).sum::<usize>()
     }
 }

@@ -84,17 +84,19 @@ pub fn is_running(thread: &JavaThread, class: &str, name: &str) -> bool {
 pub unsafe fn scan_roots(thread: &JavaThread, roots: &mut RootVisitor) {
     let mut exit = thread.compiled_exit.get();
     let wants_domains = roots.wants_domains();
+    let mut inner = Role::Entry;
     for frame in headers(thread) {
         // SAFETY: the frames stay in place until the pause ends. A reference is the low half of its register.
         unsafe {
             let Frame { ip, method, role, .. } = *frame;
+            let is_in_call = std::mem::replace(&mut inner, role) != Role::Entry;
             match role {
                 Role::Entry => continue,
                 Role::Native => {}
                 Role::Compiled => exit = installed_compiler().scan_roots(exit, roots),
                 Role::Interpreted => {
                     let code = (*frame).code();
-                    for register in code.references_at(code.pc_of(ip).unwrap_or(0)).iter() {
+                    for register in code.references_at(code.pc_of(ip).unwrap_or(0), is_in_call).iter() {
                         roots.visit(FramePointer(frame).register(register.0).cast());
                     }
                 }
