@@ -10,7 +10,7 @@ mod mirror;
 mod shapes;
 
 use std::fmt;
-use std::sync::atomic::{AtomicU8, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU8, AtomicU16, AtomicU32, Ordering};
 
 use tenure_classfile::descriptor::source_name;
 use tenure_classfile::{AccessFlags, Attributes, BasicType, ConstantPool, Version, names};
@@ -115,6 +115,8 @@ pub struct Class {
     pub version: Version,
     /// The constant that names this class.
     pub this_index: u16,
+    /// Remembers `Class.getModifiers`; zero until it is first asked for.
+    pub(crate) modifiers: AtomicU16,
     constant_offsets: MetaSlice<u32>,
     /// What each constant has resolved to, or zero. See `link`.
     pub(crate) resolved: MetaSlice<AtomicU32>,

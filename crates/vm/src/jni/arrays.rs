@@ -198,10 +198,8 @@ pub(super) fn leave_critical(
     let (changed, original) = both.split_at_mut(contents.size());
     for (chunk, (new, old)) in changed.chunks(CHUNK).zip(original.chunks_mut(CHUNK)).enumerate() {
         if new != old {
-            for index in (0..new.len()).filter(|&index| new[index] != old[index]) {
-                // SAFETY: the copy is as long as the array.
-                unsafe { contents.start.add(chunk * CHUNK + index).write_volatile(new[index]) };
-            }
+            // SAFETY: the copy is as long as the array.
+            unsafe { write_changes(new, old, contents.start.add(chunk * CHUNK)) };
             old.copy_from_slice(new);
         }
     }
@@ -210,4 +208,50 @@ pub(super) fn leave_critical(
         unsafe { libc::free(copy.cast()) };
     }
     Ok(())
+}
+
+/// Writes to `target` the bytes of `new` that differ from `old`, and no others.
+///
+/// # Safety
+/// `target` is as long as the two, and aligned to eight bytes.
+unsafe fn write_changes(new: &[u8], old: &[u8], target: *mut u8) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    let ((new_words, new_rest), (old_words, old_rest)) = (new.as_chunks::<8>(), old.as_chunks::<8>());
+    // SAFETY: the caller's promise.
+    let write_byte = |index: usize| unsafe { target.add(index).write_volatile(new[index]) };
+    for (start, (&new, &old)) in (0..).step_by(8).zip(new_words.iter().zip(old_words)) {
+        let difference = u64::from_le_bytes(new) ^ u64::from_le_bytes(old);
+        // The top bit of each byte that differs.
+        let mut changed = (((difference & LOW_BITS) + LOW_BITS) | difference) & !LOW_BITS;
+        if changed == !LOW_BITS {
+            // SAFETY: the caller's promise.
+            unsafe { target.add(start).cast::<u64>().write_volatile(u64::from_ne_bytes(new)) };
+            continue;
+        }
+        while changed != 0 {
+            write_byte(start + changed.trailing_zeros() as usize / 8);
+            changed &= changed - 1;
+        }
+    }
+    let rest = (new_words.len() * 8..).zip(new_rest.iter().zip(old_rest));
+    rest.filter(|(_, (new, old))| new != old).for_each(|(index, _)| write_byte(index));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::write_changes;
+
+    #[test]
+    fn only_changed_bytes_are_written_back() {
+        const OTHERS: u8 = 0xaa;
+        for mask in 0..1_u32 << 11 {
+            let new: Vec<u8> =
+                (0..11).map(|index| (mask >> index & 1) as u8 * [1, 0x80, 0xff][index % 3]).collect();
+            let mut target = [u64::from_ne_bytes([OTHERS; 8]); 2];
+            // SAFETY: the target is aligned, and long enough.
+            unsafe { write_changes(&new, &[0; 11], target.as_mut_ptr().cast()) };
+            let expected = new.iter().map(|&byte| if byte == 0 { OTHERS } else { byte });
+            assert!(target.iter().flat_map(|word| word.to_ne_bytes()).eq(expected.chain([OTHERS; 5])));
+        }
+    }
 }

@@ -1,5 +1,7 @@
 //! `java.lang.Class`: what a class is, and which classes it is related to.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use tenure_classfile::attributes::InnerClass;
 use tenure_classfile::{AccessFlags, Attributes, BasicType};
 
@@ -89,6 +91,15 @@ fn as_inner_class(class: &Class) -> Option<InnerClass> {
 }
 
 fn modifiers(class: &Class) -> i32 {
+    /// No class has this modifier, so a cell that holds it has been filled.
+    const KNOWN: u16 = AccessFlags::MODULE.bits();
+    if class.modifiers.load(Relaxed) == 0 {
+        class.modifiers.store(declared_modifiers(class) as u16 | KNOWN, Relaxed);
+    }
+    (class.modifiers.load(Relaxed) & !KNOWN).into()
+}
+
+fn declared_modifiers(class: &Class) -> i32 {
     let visibility = AccessFlags::PUBLIC | AccessFlags::PROTECTED | AccessFlags::PRIVATE;
     let sealed_off = i32::from((AccessFlags::ABSTRACT | AccessFlags::FINAL).bits());
     match class.component {

@@ -48,12 +48,11 @@ fn execute_privileged<const MAY_THROW: bool>(
 fn read_class_from_jar(thread: &mut JavaThread, resource: Handle) -> JResult<Option<Handle>> {
     let read = jdk::RESOURCE_BYTES.resolve(thread)?;
     let bytes = thread.call(read, args![resource])?.handle();
-    let mut checksum = flate2::Crc::new();
-    checksum.update(thread.deref(bytes).map_or(&[], Obj::elements));
+    let checksum = crc32fast::hash(thread.deref(bytes).map_or(&[], Obj::elements));
     let resource = resource.get(thread);
     if jdk::JAR_RESOURCE_ENTRY
         .get(resource)
-        .is_some_and(|entry| jdk::ZIP_ENTRY_CRC.get(entry) != checksum.sum().into())
+        .is_some_and(|entry| jdk::ZIP_ENTRY_CRC.get(entry) != checksum.into())
     {
         let place =
             jdk::JAR_RESOURCE_URL.get(resource).and_then(|url| jdk::URL_FILE.get(url)).map(Obj::string_text);

@@ -5,6 +5,7 @@ pub(crate) mod array;
 mod binding;
 mod bus_error;
 mod callers;
+mod checksum;
 pub(crate) mod class;
 pub(crate) mod class_loader;
 mod constant_pool;
@@ -54,6 +55,7 @@ static TABLES: &[&[Native]] = &[
     unsafe_layout::NATIVES,
     unsafe_memory::NATIVES,
     method_handle::NATIVES,
+    checksum::NATIVES,
     stack_walker::NATIVES,
     constant_pool::NATIVES,
 ];
