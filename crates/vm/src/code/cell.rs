@@ -63,7 +63,7 @@ pub enum Op {
     GotoLoop,
     /// `x` counts rounds.
     LoopHeader,
-    /// On `b`, with the method's switch table `x`.
+    /// On `b`, with `y` cases from `x` in the method's switch arms.
     Switch,
 
     Return, ReturnBoolean, ReturnVoid,
@@ -142,6 +142,12 @@ pub struct Cell {
     pub c: u16,
     x: AtomicU32,
     y: AtomicU32,
+}
+
+impl Clone for Cell {
+    fn clone(&self) -> Self {
+        Self { op: self.op.load(Relaxed).into(), x: self.x().into(), y: self.y().into(), ..*self }
+    }
 }
 
 impl Cell {

@@ -1,6 +1,5 @@
 //! Encodes register code in cells.
 
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
 use tenure_classfile::BasicType;
@@ -9,7 +8,7 @@ use tenure_classfile::register_code::{
 };
 
 use super::cell::{Cell, INLINE_ARGUMENTS, Op};
-use super::{MethodCode, Position, Switch, SwitchArm, tiering};
+use super::{MethodCode, Position, SwitchArm};
 use crate::class::Method;
 use crate::metaspace::Meta;
 use crate::stack::Frame;
@@ -55,7 +54,7 @@ struct Lowering<'a> {
     is_synchronized: bool,
     positions: &'a [Position],
     register_lists: Vec<u16>,
-    switches: Vec<Switch>,
+    switch_arms: Vec<SwitchArm>,
 }
 
 pub fn lower(method: Meta<Method>, code: RegisterCode) -> MethodCode {
@@ -68,15 +67,14 @@ pub fn lower(method: Meta<Method>, code: RegisterCode) -> MethodCode {
         })
         .collect();
     let is_synchronized = method.flags.is_synchronized();
-    let (register_lists, switches) = Default::default();
+    let (register_lists, switch_arms) = Default::default();
     let mut lowering =
-        Lowering { code: &code, is_synchronized, positions: &positions, register_lists, switches };
+        Lowering { code: &code, is_synchronized, positions: &positions, register_lists, switch_arms };
 
     // One more register takes the results of calls that have none.
     let frame_size = Frame::size_for(usize::from(code.register_count) + 1);
-    let tick_mask = if is_synchronized { 0 } else { tiering::call_tick_mask() };
     let mut cells = Vec::with_capacity(cell_count as usize);
-    cells.push(Cell::with_bc(Op::Enter, 0, frame_size).with(0, 0, tick_mask));
+    cells.push(Cell::with_bc(Op::Enter, 0, frame_size));
     for (pc, instruction) in (0..).zip(&code.instructions) {
         cells.push(lowering.cell(pc, instruction));
         if let Some(index) = site_index(instruction) {
@@ -87,7 +85,7 @@ pub fn lower(method: Meta<Method>, code: RegisterCode) -> MethodCode {
         method,
         cells: cells.into(),
         register_lists: lowering.register_lists.into(),
-        switches: lowering.switches.into(),
+        switch_arms: lowering.switch_arms.into(),
         positions,
         exception_register: code.exception_register().0,
         handlers: code.handlers.into(),
@@ -152,13 +150,12 @@ impl Lowering<'_> {
         start
     }
 
-    fn add_switch(&mut self, pc: Pc, table: &SwitchTable) -> u32 {
-        let targets = table.cases.iter().map(|&(_, target)| target).chain([table.default]);
-        let arms = targets
-            .map(|target| SwitchArm { distance: self.distance(pc, target), count: Default::default() });
-        let switch = Switch { keys: table.cases.iter().map(|&(key, _)| key).collect(), arms: arms.collect() };
-        self.switches.push(switch);
-        self.switches.len() as u32 - 1
+    fn switch(&mut self, pc: Pc, key: Register, table: &SwitchTable) -> Cell {
+        let first = self.switch_arms.len() as u32;
+        for &(key, target) in table.cases.iter().chain(&[(0, table.default)]) {
+            self.switch_arms.push(SwitchArm { key, distance: self.distance(pc, target), count: 0.into() });
+        }
+        Cell::new(Op::Switch, 0, key.0, 0).with(0, first, table.cases.len() as u32)
     }
 
     fn call(&mut self, kind: InvokeKind, dst: u16, arguments: RegisterList) -> Cell {
@@ -218,11 +215,7 @@ impl Lowering<'_> {
                 };
                 cell(op, NONE, NONE, 0).with(0, self.distance(pc, target), 0)
             }
-            I::Switch { key, table } => cell(Op::Switch, NONE, key, 0).with(
-                0,
-                self.add_switch(pc, &self.code.switches[table as usize]),
-                0,
-            ),
+            I::Switch { key, table } => self.switch(pc, key, &self.code.switches[table as usize]),
             I::LoopHeader => cell(Op::LoopHeader, NONE, NONE, 0),
             I::Return { ty, src } => {
                 let op = match ty {

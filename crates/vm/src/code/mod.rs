@@ -6,6 +6,7 @@ pub(crate) mod cell;
 mod lower;
 mod profile;
 mod registry;
+mod saved;
 pub mod tiering;
 mod verify;
 
@@ -17,11 +18,12 @@ use tenure_classfile::register_code::{CodeError, Handler, Pc, RegisterCode, Regi
 
 pub use profile::{BranchCounts, Profile, Receivers};
 pub use registry::{domains_died, usage};
+pub(crate) use saved::save;
 pub use verify::{null_pointer_message, verify_class};
 
 use crate::class::Method;
 use crate::compiler::INTERPRETER_ENTRY;
-use crate::metaspace::Meta;
+use crate::metaspace::{AtomicMeta, Meta};
 use cell::Cell;
 
 /// The part of a method that changes as it runs.
@@ -33,14 +35,15 @@ pub struct MethodState {
     /// it in step with `entry`, a few calls late.
     start: AtomicPtr<Cell>,
     code: AtomicPtr<MethodCode>,
+    saved: AtomicMeta<saved::SavedCode>,
     /// Set by the compiler to hear no more of this method.
     pub never_compile: AtomicBool,
 }
 
 impl Default for MethodState {
     fn default() -> Self {
-        let (start, code, never_compile) = Default::default();
-        Self { entry: INTERPRETER_ENTRY.load(Relaxed).into(), start, code, never_compile }
+        let (start, code, saved, never_compile) = Default::default();
+        Self { entry: INTERPRETER_ENTRY.load(Relaxed).into(), start, code, saved, never_compile }
     }
 }
 
@@ -81,7 +84,8 @@ pub(crate) struct MethodCode {
     pub handlers: Box<[Handler]>,
     pub exception_register: u16,
     pub register_lists: Box<[u16]>,
-    pub switches: Box<[Switch]>,
+    /// For each switch, its cases in ascending order and then its default.
+    pub switch_arms: Box<[SwitchArm]>,
     /// Most methods are never on a stack during a collection, so this waits for one.
     references: [OnceLock<RegisterSets>; 2],
     loop_rounds: AtomicU32,
@@ -93,24 +97,22 @@ pub(crate) struct Position {
     pub has_thrown: AtomicBool,
 }
 
-pub(crate) struct Switch {
-    keys: Box<[i32]>,
-    /// One for each key, and then the default.
-    arms: Box<[SwitchArm]>,
+impl Clone for Position {
+    fn clone(&self) -> Self {
+        Self { has_thrown: self.has_thrown.load(Relaxed).into(), ..*self }
+    }
 }
 
 pub(crate) struct SwitchArm {
+    key: i32,
     /// From the switch to the target, in bytes.
     pub distance: u32,
     pub count: AtomicU16,
 }
 
-impl Switch {
-    #[inline]
-    pub fn arm(&self, key: i32) -> &SwitchArm {
-        let guess = key.wrapping_sub(self.keys.first().copied().unwrap_or(0)) as usize;
-        let is_dense = self.keys.get(guess) == Some(&key);
-        &self.arms[if is_dense { guess } else { self.keys.binary_search(&key).unwrap_or(self.keys.len()) }]
+impl Clone for SwitchArm {
+    fn clone(&self) -> Self {
+        Self { count: self.count.load(Relaxed).into(), ..*self }
     }
 }
 
@@ -118,10 +120,32 @@ impl MethodCode {
     /// Decodes the method if need be. Never collects.
     #[inline]
     pub fn of(method: Meta<Method>) -> Result<&'static Self, CodeError> {
-        match method.state.code() {
-            Some(code) => Ok(code),
-            None => Ok(registry::publish(lower::lower(method, register_code(&method)?))),
-        }
+        method.state.code().map_or_else(|| Self::make(method), Ok)
+    }
+
+    #[inline(never)]
+    fn make(method: Meta<Method>) -> Result<&'static Self, CodeError> {
+        let code = match method.state.saved.get() {
+            Some(saved) => saved.restore(method),
+            None => lower::lower(method, register_code(&method)?),
+        };
+        code.cells[0].set_y(if method.flags.is_synchronized() { 0 } else { tiering::call_tick_mask() });
+        Ok(registry::publish(code))
+    }
+
+    /// The cases of a switch, and then its default.
+    #[inline(always)]
+    pub fn arms(&self, switch: &Cell) -> &[SwitchArm] {
+        &self.switch_arms[switch.x() as usize..][..=switch.y() as usize]
+    }
+
+    #[inline(always)]
+    pub fn arm(&self, switch: &Cell, key: i32) -> &SwitchArm {
+        let arms = self.arms(switch);
+        let cases = &arms[..arms.len() - 1];
+        let if_dense = cases.get(key.wrapping_sub(arms[0].key) as usize).filter(|arm| arm.key == key);
+        if_dense
+            .unwrap_or_else(|| &arms[cases.binary_search_by_key(&key, |arm| arm.key).unwrap_or(cases.len())])
     }
 
     /// The instruction that `cell` belongs to; `None` for `Op::Enter`.
@@ -159,14 +183,12 @@ impl MethodCode {
     }
 
     fn size_in_bytes(&self) -> usize {
-        let switches =
-            self.switches.iter().map(|switch| size_of_val(&*switch.keys) + size_of_val(&*switch.arms));
         size_of::<Self>()
             + size_of_val(&*self.cells)
             + size_of_val(&*self.positions)
             + size_of_val(&*self.handlers)
             + size_of_val(&*self.register_lists)
-            + switches.sum::<usize>()
+            + size_of_val(&*self.switch_arms)
             + self.references.iter().filter_map(OnceLock::get).map(RegisterSets::size_in_bytes).sum::<usize>()
     }
 }

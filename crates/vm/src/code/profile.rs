@@ -73,7 +73,7 @@ impl Profile {
 
     /// How often each case of a switch was taken, and last the default.
     pub fn switch(self, pc: Pc) -> impl Iterator<Item = u16> {
-        self.0.switches[self.cell(pc).x() as usize].arms.iter().map(|arm| arm.count.load(Relaxed))
+        self.0.arms(self.cell(pc)).iter().map(|arm| arm.count.load(Relaxed))
     }
 
     /// A shape stays valid until the next collection that unloads classes.

@@ -55,6 +55,7 @@ pub(super) fn save(thread: &mut JavaThread, read_only: &Arena, written: &Arena) 
     let belongs = |class: &Meta<Class>| {
         class.is_instance_class() && !class.is_hidden() && class.module == ModuleId::JAVA_BASE
     };
+    let mut methods = Vec::new();
     // Supertypes come before their subtypes.
     for class in all_classes().into_iter().filter(belongs) {
         if read_only.room() < SPARE_BYTES[0] || written.room() < SPARE_BYTES[1] {
@@ -75,8 +76,10 @@ pub(super) fn save(thread: &mut JavaThread, read_only: &Arena, written: &Arena) 
         };
         let copy = build(thread, &plan)?;
         copy.methods.iter().for_each(|method| method.state.entry.store(0, Relaxed));
+        methods.extend(class.methods.metas().zip(copy.methods.metas()));
         saved.insert(class, copy);
     }
+    crate::code::save(read_only, SPARE_BYTES[0], methods);
     Ok(Table::new(read_only, saved.into_values()))
 }
 

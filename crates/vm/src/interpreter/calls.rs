@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 use tenure_classfile::BasicType;
 use tenure_heap::raw::RawRef;
 
-use super::Running;
 use super::machine::named_class;
+use super::{Running, require_room};
 use crate::class::Method;
 use crate::code::cell::Op;
 use crate::code::{MethodCode, tiering};
@@ -25,9 +25,7 @@ impl Running<'_> {
 
     #[inline]
     fn push_checked(&mut self, method: Meta<Method>, role: Role, size: u32) -> JResult<()> {
-        if !self.thread.stack.has_room(self.callee(), size) {
-            return Err(self.thread.throw_stack_overflow());
-        }
+        require_room(self.thread, self.callee(), size)?;
         self.push(Frame {
             ip: std::ptr::null(),
             caller: self.top().0,

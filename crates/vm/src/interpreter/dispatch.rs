@@ -37,7 +37,6 @@ pub(super) enum Stop {
     BadElement,
     ArrayStore,
     ClassCast,
-    StackOverflow,
 }
 
 impl Running<'_> {
@@ -82,7 +81,6 @@ impl Running<'_> {
                 Stop::BadElement => self.fail_element(),
                 Stop::ArrayStore => self.fail_array_store(),
                 Stop::ClassCast => self.fail_cast(),
-                Stop::StackOverflow => Err(self.thread.throw_stack_overflow()),
             };
             outcome.or_else(|thrown| self.unwind(thrown))?;
             op = self.cell().op();

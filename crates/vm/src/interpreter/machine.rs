@@ -191,7 +191,7 @@ impl<'t> Machine<'t> {
 
     #[inline(always)]
     pub fn switch(&mut self) -> Step {
-        let arm = self.header().code().switches[self.cell().x() as usize].arm(self.get(self.cell().b));
+        let arm = self.header().code().arm(self.cell(), self.get(self.cell().b));
         saturating_count(&arm.count);
         self.jump(arm.distance)
     }
@@ -402,7 +402,7 @@ impl<'t> Machine<'t> {
         let start = unsafe { method.state.start().as_ref() }.ok_or(Stop::Call)?;
         let size = start.bc();
         if !self.thread.stack.has_room(callee, size) {
-            return Err(Stop::StackOverflow);
+            return Err(Stop::Call);
         }
         // SAFETY: both frames lie within the stack.
         unsafe {

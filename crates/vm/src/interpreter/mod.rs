@@ -36,9 +36,7 @@ pub fn call(thread: &mut JavaThread, method: Meta<Method>, arguments: &[u64]) ->
     assert!(arguments.len() <= usize::from(u8::MAX), "too many arguments for {method}");
     thread.check_stack()?;
     let entry = next_frame(thread)?;
-    if !thread.stack.has_room(entry, Frame::size_for(1)) {
-        return Err(thread.throw_stack_overflow());
-    }
+    require_room(thread, entry, Frame::size_for(1))?;
     // SAFETY: the stack has room beyond its limit for any method's arguments.
     unsafe {
         run_from(thread, entry, method, |running| {
@@ -53,6 +51,14 @@ pub fn resume(thread: &mut JavaThread, state: Deoptimized) -> JResult<u64> {
     let entry = next_frame(thread)?;
     // SAFETY: compiled code is entered only while the stack is within its limit, so there is room.
     unsafe { run_from(thread, entry, state.frames[0].method, |running| running.push_deoptimized(state)) }
+}
+
+#[inline]
+fn require_room(thread: &mut JavaThread, frame: FramePointer, size: u32) -> JResult<()> {
+    match thread.stack.excess(frame, size) {
+        0 => Ok(()),
+        excess => crate::stack::overdraw(thread, excess),
+    }
 }
 
 #[inline]

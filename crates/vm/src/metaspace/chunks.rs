@@ -17,8 +17,8 @@ const SMALLEST_RESERVATION: usize = 56 << 20;
 const LARGEST_RESERVATION: usize = (4 << 30) - PAGE as usize;
 
 /// Where a start-up image lies: first what stays as saved, then what a run writes to.
-pub(crate) const IMAGE_SEGMENTS: [Range<u32>; 2] = [PAGE..16 << 20, 16 << 20..IMAGE_END];
-const IMAGE_END: u32 = 24 << 20;
+pub(crate) const IMAGE_SEGMENTS: [Range<u32>; 2] = [PAGE..28 << 20, 28 << 20..IMAGE_END];
+const IMAGE_END: u32 = 36 << 20;
 
 static BASE: AtomicUsize = AtomicUsize::new(0);
 static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {

@@ -7,14 +7,39 @@ mod frame;
 mod walk;
 
 use std::cell::{Cell, OnceCell};
+use std::ops::ControlFlow;
 
 use memmap2::{MmapOptions, MmapRaw};
 
+use crate::class::MethodTraits;
+use crate::{JResult, JavaThread};
 pub(crate) use frame::{Frame, FramePointer, Role};
 pub use walk::{StackFrame, frames, is_running, scan_roots, walk};
 
 /// Beyond the limit: for arguments on their way to a callee, deoptimised frames and reserved sections.
-const OVERDRAFT: usize = 128 << 10;
+const OVERDRAFT: usize = 256 << 10;
+
+/// What a reserved section may take beyond the limit of either stack.
+const RESERVED_BYTES: usize = 32 << 10;
+/// How many frames up a reserved section is looked for.
+const RESERVED_DEPTH: usize = 32;
+
+/// Throws `StackOverflowError` for a stack that is `excess` bytes past its limit, unless a method marked
+/// `@ReservedStackAccess` is running: the library's locks would be left half updated.
+#[cold]
+pub(crate) fn overdraw(thread: &mut JavaThread, excess: usize) -> JResult<()> {
+    let (mut depth, mut is_reserved) = (0, false);
+    walk(thread, |frame| {
+        depth += 1;
+        is_reserved = frame.method.has(MethodTraits::RESERVED_STACK_ACCESS);
+        if is_reserved || depth == RESERVED_DEPTH {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    });
+    if is_reserved && excess <= RESERVED_BYTES { Ok(()) } else { Err(thread.throw_stack_overflow()) }
+}
 
 pub struct JavaStack {
     /// The innermost frame, or null. The interpreter updates it only before something may look.
@@ -53,9 +78,15 @@ impl JavaStack {
         frame.0.addr() + size as usize <= self.limit.get()
     }
 
+    /// By how many bytes such a frame would pass the limit.
+    #[inline]
+    pub(crate) fn excess(&self, frame: FramePointer, size: u32) -> usize {
+        (frame.0.addr() + size as usize).saturating_sub(self.limit.get())
+    }
+
     /// Like [`has_room`](Self::has_room), for frames that already exist in compiled form.
     pub(crate) fn can_overdraw(&self, frame: FramePointer, size: u32) -> bool {
-        frame.0.addr() + size as usize <= self.limit.get() + OVERDRAFT / 2
+        self.excess(frame, size) <= OVERDRAFT - 2 * Frame::size_for(u8::MAX.into()) as usize
     }
 
     /// Where the next frame goes; `None` if the OS has no memory for the stack.

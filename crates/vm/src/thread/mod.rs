@@ -110,10 +110,9 @@ impl JavaThread {
     #[inline(always)]
     pub fn check_stack(&mut self) -> JResult<()> {
         let here = 0_u8;
-        if (&raw const here as usize) < self.local.stack_limit() {
-            Err(self.throw_stack_overflow())
-        } else {
-            Ok(())
+        match self.local.stack_limit().saturating_sub(&raw const here as usize) {
+            0 => Ok(()),
+            excess => crate::stack::overdraw(self, excess),
         }
     }
 
