@@ -7,9 +7,15 @@ use xshell::{Shell, cmd};
 
 use crate::{docs, tools};
 
-const PYTHON: [&str; 3] = ["benchmarks/run", "tests/behaviour/run", "tests/openjdk/run"];
-const JAVA: [&str; 5] =
-    ["benchmarks/src", "examples", "tests/behaviour/cases", "tests/behaviour/support", "tests/openjdk"];
+const PYTHON: [&str; 4] = ["benchmarks/run", "benchmarks/tools", "tests/behaviour/run", "tests/openjdk/run"];
+const JAVA: [&str; 6] = [
+    "benchmarks/src",
+    "examples",
+    "tests/behaviour/cases",
+    "tests/behaviour/support",
+    "tests/openjdk",
+    "tests/tools",
+];
 
 pub fn all(shell: &Shell) -> Result<()> {
     tools::select_jdk(shell)?;

@@ -111,8 +111,29 @@ macro_rules! put {
     ($buffer:expr $(, $number:expr)*) => {{ $($buffer.extend_from_slice(&$number.to_be_bytes());)* }};
 }
 
+/// One whole-word store and a cut cost less than a copy of variable length.
+#[inline]
 fn put_value(buffer: &mut Vec<u8>, (kind, bits): Value) {
-    buffer.extend_from_slice(&bits.to_be_bytes()[8 - kind.size()..]);
+    let unused = 8 - kind.size();
+    put!(buffer, (bits << (8 * unused)));
+    buffer.truncate(buffer.len() - unused);
+}
+
+#[inline]
+fn put_values(buffer: &mut Vec<u8>, kind: Type, values: impl ExactSizeIterator<Item = u64>) {
+    fn put_each<const SIZE: usize>(buffer: &mut Vec<u8>, values: impl ExactSizeIterator<Item = u64>) {
+        let start = buffer.len();
+        buffer.resize(start + values.len() * SIZE, 0);
+        for (place, bits) in buffer[start..].as_chunks_mut::<SIZE>().0.iter_mut().zip(values) {
+            place.copy_from_slice(&bits.to_be_bytes()[8 - SIZE..]);
+        }
+    }
+    match kind.size() {
+        1 => put_each::<1>(buffer, values),
+        2 => put_each::<2>(buffer, values),
+        4 => put_each::<4>(buffer, values),
+        _ => put_each::<8>(buffer, values),
+    }
 }
 
 fn write_record(out: &mut impl Write, tag: u8, length: usize, start_of_body: &[u8]) -> io::Result<()> {
@@ -232,17 +253,17 @@ impl<W: Write> Writer<W> {
             Type::Object => put!(self.segment, tag::OBJECT_ARRAY, id, NO_TRACE, count as u32, class),
             _ => put!(self.segment, tag::PRIMITIVE_ARRAY, id, NO_TRACE, count as u32, kind as u8),
         }
-        let mut values = elements.take(count).map(|bits| (kind, bits));
+        let mut values = elements.take(count);
         let length = self.segment.len() + count * kind.size();
         if length <= SEGMENT_BYTES {
-            values.for_each(|value| put_value(&mut self.segment, value));
+            put_values(&mut self.segment, kind, values);
             return Ok(());
         }
         write_record(&mut self.out, tag::SEGMENT, length, &[])?;
         while !self.segment.is_empty() {
             self.out.write_all(&self.segment)?;
             self.segment.clear();
-            values.by_ref().take(SEGMENT_BYTES / 8).for_each(|value| put_value(&mut self.segment, value));
+            put_values(&mut self.segment, kind, values.by_ref().take(SEGMENT_BYTES / 8));
         }
         Ok(())
     }

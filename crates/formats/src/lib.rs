@@ -1,5 +1,6 @@
 //! The file formats that Java tools share.
 
 pub mod attach;
+pub mod gzip;
 pub mod hprof;
 pub mod perfdata;

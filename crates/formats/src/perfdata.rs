@@ -42,6 +42,20 @@ pub enum Variability {
     Variable,
 }
 
+impl Units {
+    pub fn from_code(code: i32) -> Option<Units> {
+        let all = [Units::None, Units::Bytes, Units::Ticks, Units::Events, Units::String, Units::Hertz];
+        all.into_iter().find(|units| *units as i32 == code)
+    }
+}
+
+impl Variability {
+    pub fn from_code(code: i32) -> Option<Variability> {
+        let all = [Variability::Constant, Variability::Monotonic, Variability::Variable];
+        all.into_iter().find(|variability| *variability as i32 == code)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Value {
     Number(i64),

@@ -147,12 +147,15 @@ pub struct Statistics {
     pub full_time: Duration,
     /// When the last full collection ended.
     pub last_full: Option<Instant>,
+    /// Why the collection that is running began, if there is one.
+    pub collecting: Option<Cause>,
 }
 
 impl Statistics {
     /// Counts a collection and returns its id.
     pub(crate) fn record(&mut self, kind: GcKind, pause: Duration, end: Instant) -> u64 {
         let id = self.young_count + self.full_count;
+        self.collecting = None;
         if kind == GcKind::Young {
             self.young_count += 1;
             self.young_time += pause;

@@ -6,6 +6,7 @@
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
+use tenure_vm::serviceability::{Compilation, record_compilation};
 use tenure_vm::{JavaThread, heap, thread};
 
 use crate::backend::{Backend, Function, MachineCode, Target};
@@ -116,7 +117,7 @@ impl Worker {
         }
         let mut built = match builder::build(thread, task, history.policy(), &mut self.bodies) {
             Ok(built) => built,
-            Err(refusal) => return refuse(task, &refusal),
+            Err(refusal) => return refuse(task, &refusal, started),
         };
         let objects = root_objects(&mut built);
         let Built { mut graph, parameters, assumptions, .. } = built;
@@ -128,7 +129,7 @@ impl Worker {
         }
         match machine {
             Ok(machine) => install(task, machine, assumptions, history, (graph.nodes.len(), started)),
-            Err(refusal) => refuse(task, &refusal),
+            Err(refusal) => refuse(task, &refusal, started),
         }
     }
 
@@ -179,11 +180,18 @@ fn install(
         return;
     };
     drop(cache);
+    record(task, true, started);
     jit().perf_map.as_ref().inspect(|map| map.record(code));
     log(task, format_args!("({nodes} nodes, {size} bytes, {} us)", started.elapsed().as_micros()));
 }
 
-fn refuse(task: Task, refusal: &Refusal) {
+fn record(task: Task, succeeded: bool, started: Instant) {
+    let (method, is_osr) = (&*task.method, task.osr_pc.is_some());
+    record_compilation(Compilation { method, is_osr, succeeded, time: started.elapsed() });
+}
+
+fn refuse(task: Task, refusal: &Refusal, started: Instant) {
+    record(task, false, started);
     let must_hold = cfg!(debug_assertions) || flags().verify_compiler;
     assert!(!(must_hold && matches!(refusal, Refusal::Internal(_))), "cannot compile {task}: {refusal}");
     log(task, format_args!("not compiled: {refusal}"));

@@ -17,6 +17,7 @@ pub mod management;
 pub mod metaspace;
 pub mod natives;
 pub mod object;
+pub mod serviceability;
 pub mod stack;
 pub mod sync;
 pub mod thread;

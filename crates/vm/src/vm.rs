@@ -95,6 +95,7 @@ pub fn exit(status: i32) -> ! {
     if let Some(vm) = try_vm().filter(|vm| vm.is_booted()) {
         crate::image::build_in_background(&vm.launch);
     }
+    crate::serviceability::shut_down();
     // SAFETY: flushing C's streams is safe on any thread, and `_exit` does not return.
     unsafe {
         libc::fflush(std::ptr::null_mut());

@@ -147,6 +147,7 @@ impl Pause<'_> {
         let core = self.heap().core();
         let mut timeline = Timeline::start();
         self.collected = true;
+        core.statistics.lock().collecting = Some(cause);
         (0..self.threads().len()).for_each(|index| self.local(index).set_buffer(0..0));
         if core.config.verify_before && !self.after_failure {
             verify::verify(self, "before a collection");

@@ -135,6 +135,7 @@ impl CodeCache {
             return false;
         }
         self.current.remove(&code.task);
+        tenure_vm::serviceability::record_invalidation();
         self.retired += code.footprint;
         if code.task.osr_pc.is_none() {
             code.task.method.state.entry.store(INTERPRETER_ENTRY.load(Relaxed), Release);

@@ -20,6 +20,8 @@ pub enum Origin {
     /// Derived from the machine or from other flags.
     Ergonomic,
     Management,
+    /// Set by a tool such as `jinfo`.
+    Attach,
 }
 
 impl Origin {
@@ -30,6 +32,7 @@ impl Origin {
             Origin::Environment => "environment",
             Origin::Ergonomic => "ergonomic",
             Origin::Management => "management",
+            Origin::Attach => "attach",
         }
     }
 }

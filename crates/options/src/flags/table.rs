@@ -178,6 +178,16 @@ declare_flags! {
         /// Make promotion fail in every Nth young collection. 0 is off.
         PromotionFailureALotInterval promotion_failure_a_lot_interval: u32 = 0;
     }
+    "Tools" {
+        /// Publish the counters that `jps`, `jstat` and `tenure stat` read.
+        UsePerfData use_perf_data: bool = true;
+        /// Keep the counters out of `/tmp`. Only Tenure's tools then find them.
+        PerfDisableSharedMem perf_disable_shared_mem: bool = false;
+        /// Refuse `jcmd`, `jstack`, `jmap`, `jinfo` and their like.
+        DisableAttachMechanism disable_attach_mechanism: bool = false;
+        /// Listen for those tools from the start, not only once one asks.
+        StartAttachListener start_attach_listener: bool = false;
+    }
     "JDK 8's log options" {
         /// Put the date before each line of the GC log, as the `time` decorator does.
         PrintGCDateStamps print_gc_date_stamps: bool = false;

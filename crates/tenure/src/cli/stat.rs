@@ -23,15 +23,15 @@ Examples:
 
 /// Sample spaces, allocation and promotion rates, and pauses (like jstat)
 #[derive(clap::Args)]
-#[command(disable_help_flag = true, after_help = EXAMPLES, mut_arg("target", |arg| arg.required(false).required_unless_present("options").default_value("").hide_default_value(true)))]
+#[command(disable_help_flag = true, after_help = EXAMPLES, mut_arg("target", optional_for_listing))]
 pub struct Args {
     #[command(flatten)]
     target: Target,
     /// Time between samples: 250, 250ms or 2s
-    #[arg(value_parser = parse_interval)]
+    #[arg(index = 2, value_parser = parse_interval)]
     interval: Option<Duration>,
     /// How many samples to take [default: until the JVM ends]
-    #[arg(value_parser = clap::value_parser!(u64).range(1..))]
+    #[arg(index = 3, value_parser = clap::value_parser!(u64).range(1..))]
     count: Option<u64>,
     /// Start each line of a jstat report with the JVM's uptime
     #[arg(short = 't')]
@@ -57,6 +57,12 @@ pub struct Args {
     help: Option<bool>,
     #[command(flatten)]
     report: Report,
+}
+
+/// `-options` needs no JVM.
+fn optional_for_listing(target: Arg) -> Arg {
+    let target = target.index(1).required(false).required_unless_present("options");
+    target.default_value_if("options", "true", "")
 }
 
 /// One of `jstat`'s reports, each of which is a switch.

@@ -99,7 +99,11 @@ impl Jvm {
     }
 
     /// Asks at growing intervals, so that a quick answer is seen at once.
-    fn wait_for<T>(&self, timeout: Duration, ask: impl Fn() -> Result<Option<T>>) -> Result<Option<T>> {
+    pub(super) fn wait_for<T>(
+        &self,
+        timeout: Duration,
+        ask: impl Fn() -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
         let start = Instant::now();
         while start.elapsed() < timeout {
             if let Some(answer) = ask()? {

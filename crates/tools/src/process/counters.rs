@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
+use std::time::Duration;
 
 use procfs::process::{FDTarget, MMPermissions, MMapPath};
 use rustix::fs::{Mode, OFlags};
@@ -13,6 +14,8 @@ use crate::{Error, Result};
 
 /// The most that HotSpot's `PerfDataMemorySize` allows.
 const MAX_TABLE: usize = 2 << 20;
+/// Tenure publishes its counters a little after it starts.
+const FIRST_SAMPLE_TIMEOUT: Duration = Duration::from_millis(200);
 const PAGE: usize = 4096;
 /// HotSpot maps its table early, so it is among the highest pages.
 const PAGES_TO_SEARCH: usize = 4096;
@@ -36,6 +39,9 @@ impl Jvm {
     /// The counters now. Fails if the JVM is stopped, as they then stand still.
     pub fn counters(&self) -> Result<Counters> {
         self.check_running()?;
+        if self.is_tenure() && self.counters.get().is_none() {
+            self.wait_for(FIRST_SAMPLE_TIMEOUT, || Ok(self.last_counters().ok()))?;
+        }
         self.last_counters()
     }
 

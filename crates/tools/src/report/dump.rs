@@ -3,12 +3,13 @@
 //! The JVM writes into a new private folder. Only a complete file is then moved, copied or compressed to its name.
 
 use std::fs::{self, File, Permissions};
-use std::io::{self, BufReader};
+use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 use tempfile::{NamedTempFile, TempDir, TempPath};
+use tenure_formats::gzip;
 
 use crate::process::TempFolder;
 use crate::{Error, Jvm, Result};
@@ -112,11 +113,7 @@ fn copy(mut source: File, folder: &Path, gzip: Option<u32>) -> io::Result<TempPa
     let (mut copy, path) = NamedTempFile::new_in(folder)?.into_parts();
     match gzip {
         None => io::copy(&mut source, &mut copy).map(drop)?,
-        Some(level) => {
-            let mut encoder = flate2::write::GzEncoder::new(copy, flate2::Compression::new(level));
-            io::copy(&mut BufReader::with_capacity(1 << 18, source), &mut encoder)?;
-            encoder.finish()?;
-        }
+        Some(level) => gzip::compress(&source, &copy, level)?,
     }
     Ok(path)
 }

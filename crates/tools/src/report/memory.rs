@@ -154,6 +154,7 @@ impl Jvm {
                 mapping.address.0..mapping.address.1,
                 mapping.extension.map.get("Rss").copied().unwrap_or(0),
             );
+            let before = left;
             let first = claims.partition_point(|(_, range)| range.end <= whole.start);
             for (name, range) in claims[first..].iter().take_while(|(_, range)| range.start < whole.end) {
                 // The kernel merges neighbouring mappings, so one may hold several areas.
@@ -164,7 +165,7 @@ impl Jvm {
                 left -= bytes;
             }
             if left > 0 {
-                let below = index.checked_sub(1).map(|index| &mappings[index]);
+                let below = index.checked_sub(1).filter(|_| left == before).map(|index| &mappings[index]);
                 *resident.entry(classify(mapping, below)).or_default() += left;
             }
         }
@@ -206,7 +207,6 @@ fn space_of(name: &str, sample: &Sample) -> Option<Space> {
         OLD => Some(sample.old),
         METADATA => Some(sample.metaspace),
         CODE => sample.code_bytes.map(exactly),
-        DIRECT => sample.direct_buffer_bytes.map(exactly),
         _ => None,
     }
 }

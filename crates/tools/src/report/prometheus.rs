@@ -77,8 +77,6 @@ impl Metrics {
             ]
         });
         self.family("jvm_gc_collection_seconds", "summary", "Time in each collector's pauses", collections);
-        let direct = sample.direct_buffer_bytes.map(|bytes| ("{pool=\"direct\"}".to_owned(), bytes as f64));
-        self.family("jvm_buffer_pool_used_bytes", "gauge", "Bytes in direct buffers", direct);
 
         let current = sample.classes_loaded.saturating_sub(sample.classes_unloaded);
         for (name, help, count) in [

@@ -50,7 +50,6 @@ pub struct Sample {
     /// Only Tenure counts the rest.
     pub allocated_bytes: Option<u64>,
     pub promoted_bytes: Option<u64>,
-    pub direct_buffer_bytes: Option<u64>,
     pub code_bytes: Option<u64>,
 }
 
@@ -108,7 +107,8 @@ impl Sample {
         let heap = Space {
             used: [eden, first, second, old].iter().fold(0, |sum, space| sum.saturating_add(space.used)),
             committed: young.committed + old.committed,
-            max: old.max.map(|max| max + young.max.filter(|_| is_contiguous).unwrap_or(0)),
+            max: known("tenure.gc.maxHeapBytes")
+                .or(old.max.map(|max| max + young.max.filter(|_| is_contiguous).unwrap_or(0))),
         };
         let collectors =
             ["young", "full", "concurrent"].into_iter().enumerate().filter_map(|(index, kind)| {
@@ -146,7 +146,6 @@ impl Sample {
             compile_seconds: time("java.ci.totalTime"),
             allocated_bytes: known("tenure.gc.allocatedBytes"),
             promoted_bytes: known("tenure.gc.promotedBytes"),
-            direct_buffer_bytes: known("tenure.nio.directBytes"),
             code_bytes: known("tenure.ci.codeBytes"),
         }
     }

@@ -14,7 +14,7 @@ use crate::compiler::{self, Compiler};
 use crate::loader::BootPath;
 use crate::thread::{self, Attached, Runtime};
 use crate::vm::{Vm, fatal};
-use crate::{class, code, diagnostics, logging, metaspace, natives, vm};
+use crate::{class, code, diagnostics, logging, metaspace, natives, serviceability, vm};
 
 /// Makes the compiler, on the main thread, before any class is loaded.
 pub type CompilerFactory = fn(&Flags) -> Option<Box<dyn Compiler>>;
@@ -46,6 +46,7 @@ pub fn with_booted_vm<R: Send + 'static>(
         work(thread)
     });
     let main = main.unwrap_or_else(|error| fatal(format_args!("cannot start the main thread: {error}")));
+    serviceability::keep_watch(|| main.is_finished());
     main.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
@@ -76,7 +77,7 @@ fn create_vm(launch: Launch) {
     diagnostics::crash::install_signal_handlers();
     natives::install_signal_handlers();
     if !vm().launch.flags.reduce_signal_usage {
-        natives::signals::handle(libc::SIGQUIT, diagnostics::print_threads);
+        natives::signals::handle(libc::SIGQUIT, serviceability::on_quit_signal);
     }
     if let Err(error) = natives::load_base_library() {
         fatal(format_args!("{error}"));

@@ -1,4 +1,4 @@
-//! Files that hold a program's secrets: private, never over another file, and whole or not at all.
+//! Files that hold a program's secrets: private, never silently over another file, and whole or not at all.
 
 use std::fs::File;
 use std::io;
@@ -20,11 +20,24 @@ pub(super) fn free_name(path: &Path) -> Result<PathBuf, String> {
 }
 
 /// Fills a temporary file beside `path`, and gives it that name. Returns its length.
-pub(super) fn create(path: &Path, fill: impl FnOnce(&File) -> io::Result<()>) -> Result<u64, String> {
+pub fn create(
+    path: &Path,
+    overwrite: bool,
+    fill: impl FnOnce(&File) -> io::Result<()>,
+) -> Result<u64, String> {
+    match path.symlink_metadata() {
+        Ok(existing) if !existing.is_file() => return Err("it is not a regular file".to_owned()),
+        Ok(_) if !overwrite => return Err("File exists".to_owned()),
+        _ => {}
+    }
     let write = || {
-        let file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        let file = tempfile::NamedTempFile::new_in(folder_of(path))?;
         fill(file.as_file())?;
-        Ok(file.persist_noclobber(path)?.metadata()?.len())
+        Ok(if overwrite { file.persist(path) } else { file.persist_noclobber(path) }?.metadata()?.len())
     };
     write().map_err(|error| explain_create_error(path, &error))
+}
+
+pub(super) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 use tenure_classfile::BasicType;
+use tenure_formats::gzip;
 use tenure_formats::hprof::{self, Id, Root, Type, Value};
 use tenure_heap::raw::{Domain, Embedder, Pause, RootVisitor, SlotKind};
 use tenure_heap::{Cause, GcKind};
@@ -20,18 +21,34 @@ use crate::thread::Runtime;
 use crate::thread::backtrace::{Capture, line_number};
 use crate::{JavaThread, jdk, loader};
 
+#[derive(Clone, Copy, Default)]
+pub struct DumpOptions {
+    pub only_live: bool,
+    pub overwrite: bool,
+    /// A level from 1 to 9.
+    pub gzip: Option<u32>,
+}
+
 /// Writes a dump to a new file, and returns its length. The error says why not.
 pub fn dump_heap(thread: &mut JavaThread, path: &Path, only_live: bool) -> Result<u64, String> {
-    if path.symlink_metadata().is_ok() {
-        return Err("File exists".to_owned());
-    }
-    if only_live {
-        thread.mutator().collect(GcKind::Full, Cause::HeapDump);
-    }
-    dump_file::create(path, |file| {
-        thread.stop_the_world(|pause, thread| {
-            Dump { out: hprof::Writer::new(BufWriter::new(file), SystemTime::now())?, pause, thread }.write()
-        })
+    dump_heap_with(thread, path, DumpOptions { only_live, ..DumpOptions::default() })
+}
+
+pub fn dump_heap_with(thread: &mut JavaThread, path: &Path, options: DumpOptions) -> Result<u64, String> {
+    dump_file::create(path, options.overwrite, |file| {
+        if options.only_live {
+            thread.mutator().collect(GcKind::Full, Cause::HeapDump);
+        }
+        let Some(level) = options.gzip else { return write_in_pause(thread, file) };
+        let plain = tempfile::tempfile_in(dump_file::folder_of(path))?;
+        write_in_pause(thread, &plain)?;
+        thread.blocking(move || gzip::compress(&plain, file, level))
+    })
+}
+
+fn write_in_pause(thread: &mut JavaThread, file: &File) -> io::Result<()> {
+    thread.stop_the_world(|pause, thread| {
+        Dump { out: hprof::Writer::new(BufWriter::new(file), SystemTime::now())?, pause, thread }.write()
     })
 }
 

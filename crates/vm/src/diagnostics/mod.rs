@@ -9,7 +9,8 @@ mod snapshot;
 mod thread_dump;
 
 pub use deadlock::find_deadlocks;
-pub use heap_dump::dump_heap;
+pub use dump_file::create as create_private_file;
+pub use heap_dump::{DumpOptions, dump_heap, dump_heap_with};
 pub use out_of_memory::{check_dump_folder, out_of_memory};
 pub use snapshot::{Awaited, Detail, ThreadSnapshot, snapshot_threads};
-pub use thread_dump::print_threads;
+pub use thread_dump::{dump_threads, print_threads};

@@ -47,6 +47,8 @@ pub struct ThreadSnapshot {
     pub synchronizers: Vec<Handle>,
     pub times_blocked: u64,
     pub times_waited: u64,
+    pub cpu_nanos: i64,
+    pub allocated_bytes: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +94,8 @@ pub fn snapshot_threads(
                 monitors: monitors.into_iter().map(|(lock, depth)| (lock.root(caller), depth)).collect(),
                 synchronizers: owned.map(|lock| lock.root(caller)).collect(),
                 times_blocked: thread.times_blocked.load(Relaxed),
+                cpu_nanos: crate::management::cpu_time(thread, true),
+                allocated_bytes: thread.local.allocated_bytes() as u64,
                 times_waited: thread.times_waited.load(Relaxed),
             })
         };

@@ -57,6 +57,7 @@ pub fn define_class(
     definition: &Definition<'_>,
 ) -> JResult<Meta<Class>> {
     thread.check_stack()?;
+    let _timer = crate::serviceability::time_class_definition();
     let loader = Loader::get(LoaderId::register(thread, definition.loader)?);
     let flags = &vm().launch.flags;
     let is_verified = match loader.id {

@@ -20,6 +20,7 @@ static PERMANENT: LazyLock<Arc<Unit>> = LazyLock::new(|| Arc::new(Unit::new(Doma
 static UNLOADABLE: LazyLock<RwLock<FxHashMap<Domain, Arc<Unit>>>> = LazyLock::new(RwLock::default);
 static LOADED: AtomicU64 = AtomicU64::new(0);
 static UNLOADED: AtomicU64 = AtomicU64::new(0);
+static UNLOADED_BYTES: AtomicU64 = AtomicU64::new(0);
 
 pub struct Unit {
     pub arena: Arena,
@@ -151,10 +152,16 @@ pub fn all_classes() -> Vec<Meta<Class>> {
 pub struct ClassCounts {
     pub loaded: u64,
     pub unloaded: u64,
+    /// The metadata of the unloaded ones.
+    pub unloaded_bytes: usize,
 }
 
 pub fn class_counts() -> ClassCounts {
-    ClassCounts { loaded: LOADED.load(Relaxed), unloaded: UNLOADED.load(Relaxed) }
+    ClassCounts {
+        loaded: LOADED.load(Relaxed),
+        unloaded: UNLOADED.load(Relaxed),
+        unloaded_bytes: UNLOADED_BYTES.load(Relaxed) as usize,
+    }
 }
 
 /// Frees everything of the units whose domains died.
@@ -169,6 +176,7 @@ pub(crate) unsafe fn unload(domains: &[Domain]) {
     let mut units = UNLOADABLE.write();
     for unit in domains.iter().filter_map(|domain| units.remove(domain)) {
         let classes = std::mem::take(&mut unit.state.lock().classes);
+        UNLOADED_BYTES.fetch_add(unit.arena.used() as u64, Relaxed);
         UNLOADED.fetch_add(classes.iter().filter(|class| class.is_instance_class()).count() as u64, Relaxed);
         for class in classes.iter().filter(|class| class.is_instance_class()) {
             crate::logging::info(&["class", "unload"], format_args!("unloading class {class}"));

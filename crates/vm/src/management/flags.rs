@@ -15,16 +15,17 @@ pub fn current_flags() -> Flags {
 }
 
 pub(super) fn set(thread: &mut JavaThread, flag: Flag, text: &str) -> JResult<()> {
-    if let Err(expected) = try_set(flag, text) {
+    if let Err(expected) = set_flag_from(flag, text, Origin::Management) {
         throw!(thread, IllegalArgumentException, "{}={text}: expected {expected}", flag.name());
     }
     Ok(())
 }
 
-fn try_set(flag: Flag, text: &str) -> Result<(), String> {
+/// The error says what a valid value looks like.
+pub fn set_flag_from(flag: Flag, text: &str, origin: Origin) -> Result<(), String> {
     let mut current = FLAGS.lock();
     let mut changed = current.clone();
-    changed.set(flag, text, Origin::Management)?;
+    changed.set(flag, text, origin)?;
     if matches!(flag, Flag::MinHeapFreeRatio | Flag::MaxHeapFreeRatio) {
         if changed.min_heap_free_ratio > changed.max_heap_free_ratio {
             return Err("MinHeapFreeRatio to stay at or below MaxHeapFreeRatio".to_owned());

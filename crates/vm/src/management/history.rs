@@ -92,11 +92,12 @@ pub fn record_collection(event: &GcEvent) {
     drop(history);
 
     notifier::collected(collection);
+    crate::serviceability::record_collection(event);
     logging::log_collection(event, [before[metadata], after[metadata]]);
 }
 
 /// Bytes that all threads have ever allocated.
-pub(super) fn bytes_allocated() -> u64 {
+pub fn bytes_allocated() -> u64 {
     let used = heap().usage().used() as u64;
     HISTORY.lock().bytes_freed + used
 }

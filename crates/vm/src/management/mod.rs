@@ -11,8 +11,10 @@ mod pools;
 mod table;
 mod threads;
 
-pub use flags::current_flags;
-pub use history::{before_unloading, record_collection};
+pub use flags::{current_flags, set_flag_from};
+pub use history::{before_unloading, bytes_allocated, record_collection};
+pub(crate) use pools::{Manager, Pool};
+pub(crate) use threads::cpu_time;
 
 use crate::JavaThread;
 use crate::object::Handle;

@@ -5,7 +5,7 @@ use tenure_heap::{Collector, GcKind, SpaceUsage, Usage};
 use crate::{code, compiler, heap, metaspace, vm};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pool {
+pub enum Pool {
     Code,
     Metadata,
     Old,
@@ -14,7 +14,7 @@ pub(super) enum Pool {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Manager {
+pub enum Manager {
     Code,
     Metadata,
     Young,

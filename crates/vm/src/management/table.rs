@@ -216,6 +216,7 @@ fn flag_record(thread: &mut JavaThread, flag: Flag) -> JResult<FlagRecord> {
         Origin::Management => 3,
         Origin::Environment => 4,
         Origin::Ergonomic => 6,
+        Origin::Attach => 7,
     };
     let bits = if flag.info().manageable { 0b11 } else { 0 };
     Ok(FlagRecord {

@@ -118,7 +118,7 @@ fn allocated(thread: &JavaThread) -> i64 {
 }
 
 /// In nanoseconds.
-fn cpu_time(thread: &JavaThread, with_system: bool) -> i64 {
+pub fn cpu_time(thread: &JavaThread, with_system: bool) -> i64 {
     // Linux names a thread's clocks by its id and a kind: 1 counts user time, 2 all of it, and 4 says "thread".
     let clock = (!thread.os_id << 3) | 4 | if with_system { 2 } else { 1 };
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };

@@ -118,6 +118,11 @@ impl Arena {
         self.0.lock().used
     }
 
+    /// The bytes of its chunks.
+    pub fn held(&self) -> usize {
+        self.0.lock().chunks.iter().map(|chunk| chunk.size as usize).sum()
+    }
+
     /// Frees everything at once.
     ///
     /// # Safety

@@ -1,13 +1,11 @@
 //! What the VM tells the class library about itself: properties, arguments, counters and features.
 
 use super::{Native, nothing, string_array};
-use crate::jni::new_direct_buffer;
 use crate::object::{Handle, new_object_array, new_string};
 use crate::thread::java_threads;
 use crate::{JResult, JavaThread, args, jdk, jvm_export, native, throw, vm};
 
 const CDS: &str = "jdk/internal/misc/CDS";
-const PERF: &str = "jdk/internal/perf/Perf";
 const VECTORS: &str = "jdk/internal/vm/vector/VectorSupport";
 
 #[rustfmt::skip]
@@ -25,12 +23,6 @@ pub(super) const NATIVES: &[Native] = &[
     native!(CDS, "defineArchivedModules", "(Ljava/lang/ClassLoader;Ljava/lang/ClassLoader;)V", crate::image::define_modules),
     native!(CDS, "dumpClassList", "(Ljava/lang/String;)V", no_archive),
     native!(CDS, "dumpDynamicArchive", "(Ljava/lang/String;)V", no_archive),
-
-    native!(PERF, "registerNatives", "()V", nothing),
-    native!(PERF, "createLong", "(Ljava/lang/String;IIJ)Ljava/nio/ByteBuffer;", new_counter),
-    native!(PERF, "createByteArray", "(Ljava/lang/String;II[BI)Ljava/nio/ByteBuffer;", new_text_counter),
-    native!(PERF, "highResCounter", "()J", |_: &mut JavaThread| Ok(vm().started.elapsed().as_nanos() as i64)),
-    native!(PERF, "highResFrequency", "()J", |_: &mut JavaThread| Ok(1_000_000_000_i64)),
 
     // The compiler has no vector instructions, so the library keeps to its plain Java.
     native!(VECTORS, "registerNatives", "()I", |_: &mut JavaThread| Ok(0_i32)),
@@ -75,36 +67,4 @@ fn agent_properties(thread: &mut JavaThread, properties: Handle) -> JResult<Hand
 fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
     let (class, threads) = (jdk::THREAD.load(thread)?, java_threads(thread));
     new_object_array(thread, class, threads, |_, object| Ok(object))
-}
-
-/// A counter lasts as long as the process.
-fn counter_buffer(thread: &mut JavaThread, bytes: Vec<u8>) -> JResult<Handle> {
-    let memory = bytes.leak();
-    new_direct_buffer(thread, memory.as_mut_ptr() as i64, memory.len() as i64)
-}
-
-fn new_counter(
-    thread: &mut JavaThread,
-    _this: Handle,
-    _name: Handle,
-    _variability: i32,
-    _units: i32,
-    value: i64,
-) -> JResult<Handle> {
-    counter_buffer(thread, value.to_ne_bytes().into())
-}
-
-fn new_text_counter(
-    thread: &mut JavaThread,
-    _this: Handle,
-    _name: Handle,
-    _variability: i32,
-    _units: i32,
-    value: Handle,
-    room: i32,
-) -> JResult<Handle> {
-    let mut bytes = value.get(thread).elements::<u8>().to_vec();
-    bytes.resize(room.max(0) as usize, 0);
-    bytes.push(0);
-    counter_buffer(thread, bytes)
 }

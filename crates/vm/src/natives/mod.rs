@@ -49,6 +49,7 @@ static TABLES: &[&[Native]] = &[
     reference::NATIVES,
     module::NATIVES,
     environment::NATIVES,
+    crate::serviceability::NATIVES,
     members::NATIVES,
     invocation::NATIVES,
     array::NATIVES,
@@ -61,7 +62,7 @@ static TABLES: &[&[Native]] = &[
 ];
 
 /// For a native that has nothing to do in this VM, such as `registerNatives`.
-fn nothing(_: &mut JavaThread) -> JResult<()> {
+pub(crate) fn nothing(_: &mut JavaThread) -> JResult<()> {
     Ok(())
 }
 

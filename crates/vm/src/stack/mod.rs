@@ -56,6 +56,11 @@ impl JavaStack {
         Self { top: Cell::new(std::ptr::null_mut()), limit: Cell::new(0), size, memory: OnceCell::new() }
     }
 
+    /// `None` until it is mapped.
+    pub fn addresses(&self) -> Option<std::ops::Range<usize>> {
+        self.memory.get().map(|memory| memory.as_ptr().addr()..memory.as_ptr().addr() + memory.len())
+    }
+
     /// Whether no Java method is running.
     pub fn is_empty(&self) -> bool {
         self.top.get().is_null()

@@ -78,6 +78,7 @@ impl Attached {
     }
 
     fn attach_as(identity: Identity, stack_size: usize) -> Self {
+        let (low, size) = native_stack();
         let thread = NonNull::from(Box::leak(Box::new(JavaThread {
             local: MutatorLocal::new(),
             exception: 0.into(),
@@ -98,6 +99,7 @@ impl Attached {
             os_id: unsafe { libc::gettid() },
             // SAFETY: likewise.
             pthread: unsafe { libc::pthread_self() },
+            native_stack: low..low + size,
             defining: Vec::new(),
             id: identity.id,
             mutator: None,
@@ -105,7 +107,6 @@ impl Attached {
         })));
         // SAFETY: the thread starts with its `MutatorLocal`, and is freed only after the mutator is dropped.
         let mutator = unsafe { heap().attach(thread.cast()) };
-        let (low, size) = native_stack();
         // The C library may hand out a cached stack that is larger than asked for.
         mutator.set_stack_limit(
             (low + NATIVE_STACK_RESERVE.min(size / 2)).max((low + size).saturating_sub(stack_size)),

@@ -71,6 +71,7 @@ pub struct JavaThread {
     /// The kernel's id.
     pub os_id: i32,
     pub pthread: libc::pthread_t,
+    pub native_stack: std::ops::Range<usize>,
     /// The classes whose supertypes it is loading.
     pub(crate) defining: Vec<(LoaderId, Box<[u8]>)>,
     id: u32,
