@@ -1,3 +1,4 @@
+// options: -XX:MaxJavaStackTraceDepth=8
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
