@@ -60,6 +60,7 @@ public class Management {
 
     static void threads() throws Exception {
         ThreadMXBean bean = ManagementFactory.getThreadMXBean();
+        bean.setThreadContentionMonitoringEnabled(true);
         Object monitor = new Object();
         ReentrantLock lock = new ReentrantLock();
         CountDownLatch held = new CountDownLatch(2);
@@ -86,6 +87,8 @@ public class Management {
         while (bean.findDeadlockedThreads() == null) {
             Thread.sleep(5);
         }
+        Thread.sleep(20);
+        Show.line(bean.getThreadInfo(first.getId()).getWaitedTime() > 0, bean.getThreadInfo(second.getId()).getBlockedTime() > 0);
         Show.line(bean.findDeadlockedThreads().length, bean.findMonitorDeadlockedThreads());
         for (ThreadInfo info : bean.getThreadInfo(new long[] {first.getId(), second.getId()}, true, true)) {
             Show.line(info.getThreadName(), info.getThreadState(), info.getLockOwnerName(), info.getLockInfo().getClassName(),

@@ -48,7 +48,10 @@ impl Jdk {
         let path = environment.var("PATH").unwrap_or_default();
         let on_path = path
             .split(':')
-            .filter_map(|folder| fs::canonicalize(Path::new(folder).join("java")).ok())
+            .map(|folder| Path::new(folder).join("java"))
+            // One system call, where resolving takes one for each component.
+            .filter(|java| java.exists())
+            .filter_map(|java| fs::canonicalize(java).ok())
             .filter_map(|java| Some(java.parent()?.parent()?.to_owned()));
         let user_home = PathBuf::from(environment.var("HOME").unwrap_or("/"));
         let installed = USUAL_FOLDERS.iter().flat_map(|folder| children(&user_home.join(folder)));

@@ -56,6 +56,11 @@ fn create_vm(launch: Launch) {
     if flags.max_fd_limit {
         raise_descriptor_limit();
     }
+    if launch.address_space_limit.is_some() {
+        // glibc would give each thread an arena of 64 MiB of addresses, until none were left for stacks.
+        // SAFETY: it only sets a parameter of the allocator.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
     let boot_path = BootPath::open(&launch).unwrap_or_else(|error| {
         fatal(format_args!("cannot read {}: {error}", launch.jdk.modules_image().display()))
     });

@@ -9,8 +9,8 @@ use crate::class::MethodTraits;
 use crate::jdk::{self, Object};
 use crate::object::{Handle, Obj};
 use crate::stack::{self, StackFrame};
-use crate::thread::Status;
 use crate::thread::backtrace::Capture;
+use crate::thread::{Status, contention};
 use crate::{JavaThread, known, sync, vm};
 
 known! {
@@ -49,6 +49,7 @@ pub struct ThreadSnapshot {
     pub times_waited: u64,
     pub cpu_nanos: i64,
     pub allocated_bytes: u64,
+    pub contention: Option<contention::Times>,
 }
 
 #[derive(Clone, Copy)]
@@ -97,6 +98,7 @@ pub fn snapshot_threads(
                 cpu_nanos: crate::management::cpu_time(thread, true),
                 allocated_bytes: thread.local.allocated_bytes() as u64,
                 times_waited: thread.times_waited.load(Relaxed),
+                contention: thread.contention.times(),
             })
         };
         threads.into_iter().filter_map(snapshot).collect()

@@ -8,7 +8,7 @@ use tenure_options::Flag;
 use super::history::HISTORY;
 use super::pools::Manager;
 use crate::object::Handle;
-use crate::thread::thread_counts;
+use crate::thread::{contention, thread_counts};
 use crate::{JResult, JavaThread, heap, loader, logging, vm};
 
 const CLASSES_LOADED: i32 = 1;
@@ -18,11 +18,13 @@ const THREADS_LIVE: i32 = 4;
 const THREADS_PEAK: i32 = 5;
 const THREADS_DAEMON: i32 = 6;
 const START_TIME: i32 = 7;
+const COMPILATION_TIME: i32 = 8;
 const COLLECTION_TIME: i32 = 9;
 const COLLECTION_COUNT: i32 = 10;
 const UPTIME: i32 = 11;
 const VERBOSE_GC: i32 = 21;
 const VERBOSE_CLASS: i32 = 22;
+const THREAD_CONTENTION: i32 = 23;
 const THREAD_CPU_TIME: i32 = 24;
 const THREAD_ALLOCATION: i32 = 25;
 const FLAG_COUNT: i32 = 104;
@@ -48,6 +50,7 @@ pub(super) fn counter(thread: &mut JavaThread, subject: Option<Handle>, which: i
         THREADS_PEAK => thread_counts().peak as u64,
         THREADS_DAEMON => thread_counts().daemons as u64,
         START_TIME => millis(vm().started_at.duration_since(UNIX_EPOCH).unwrap_or_default()),
+        COMPILATION_TIME => millis(crate::serviceability::compilation_time()),
         UPTIME => millis(vm().started.elapsed()),
         COLLECTION_TIME | COLLECTION_COUNT => {
             let (count, time) = match Manager::of_bean(thread, subject)? {
@@ -72,6 +75,7 @@ pub(super) fn switch(which: i32) -> bool {
     match which {
         VERBOSE_GC => logging::is_on_stdout(&["gc"]),
         VERBOSE_CLASS => logging::is_on_stdout(&["class", "load"]),
+        THREAD_CONTENTION => contention::IS_MEASURED.load(Relaxed),
         THREAD_CPU_TIME => SHOWS_CPU_TIME.load(Relaxed),
         THREAD_ALLOCATION => SHOWS_ALLOCATION.load(Relaxed),
         _ => false,
@@ -87,6 +91,7 @@ pub(super) fn set_switch(which: i32, on: bool) -> bool {
     match which {
         VERBOSE_GC => select(format!("gc={level}")),
         VERBOSE_CLASS => select(format!("class+load={level},class+unload={level}")),
+        THREAD_CONTENTION => contention::IS_MEASURED.store(on, Relaxed),
         THREAD_CPU_TIME => SHOWS_CPU_TIME.store(on, Relaxed),
         THREAD_ALLOCATION => SHOWS_ALLOCATION.store(on, Relaxed),
         _ => {}

@@ -16,11 +16,12 @@ use crate::{JResult, JavaThread, diagnostics, throw};
 
 const VERSION: i32 = 0x2003_0000;
 
-/// Thresholds (bit 0), CPU time of this thread and of others (3, 4), held monitors and synchronizers
-/// (5, 6), and allocation by thread (7). Not compilation time, contention time or diagnostic commands.
-const OPTIONAL_SUPPORT: u32 = 0b1111_1001;
+/// One bit each for thresholds, compilation time, contention time, CPU time of this thread and of others,
+/// held monitors, held synchronizers and allocation by thread. The next, diagnostic commands, is off.
+const OPTIONAL_SUPPORT: u32 = 0xff;
 
 const RESET_PEAK_THREADS: i32 = 801;
+const RESET_CONTENTION_TIMES: i32 = 803;
 const RESET_PEAK_USAGE: i32 = 805;
 const USAGE_THRESHOLD: i32 = 901;
 const COLLECTION_THRESHOLD: i32 = 903;
@@ -86,6 +87,7 @@ fn optional_support(_: &mut JavaThread, support: Out<u32>) -> JResult<i32> {
 fn reset_statistic(thread: &mut JavaThread, subject: CReference, statistic: i32) -> JResult<bool> {
     match statistic {
         RESET_PEAK_THREADS => crate::thread::reset_peak(),
+        RESET_CONTENTION_TIMES => threads::reset_contention(thread),
         RESET_PEAK_USAGE => memory::reset_peak(thread, subject.handle(thread))?,
         _ => return Ok(false),
     }

@@ -38,9 +38,9 @@ fn new_thread_info(thread: &mut JavaThread, snapshot: &ThreadSnapshot) -> JResul
             snapshot.awaited.map(|awaited| awaited.object),
             snapshot.awaited.and_then(|awaited| awaited.owner),
             snapshot.times_blocked as i64,
-            UNKNOWN,
+            snapshot.contention.map_or(UNKNOWN, |times| times.blocked.as_millis() as i64),
             snapshot.times_waited as i64,
-            UNKNOWN,
+            snapshot.contention.map_or(UNKNOWN, |times| times.waited.as_millis() as i64),
             trace,
             monitors,
             depths,
@@ -150,4 +150,9 @@ pub(super) fn each_cpu_time(
 ) -> JResult<()> {
     measure_into(thread, ids, results, |thread| cpu_time(thread, with_system));
     Ok(())
+}
+
+/// The library asks for this only of all threads at once, as it turns the measuring on.
+pub(super) fn reset_contention(thread: &mut JavaThread) {
+    thread.stop_the_world(|pause, _| JavaThread::stopped(pause).for_each(|thread| thread.contention.reset()));
 }

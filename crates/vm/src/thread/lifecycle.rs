@@ -95,6 +95,7 @@ impl Attached {
             suspension: Default::default(),
             times_blocked: 0.into(),
             times_waited: 0.into(),
+            contention: Default::default(),
             // SAFETY: takes nothing and cannot fail.
             os_id: unsafe { libc::gettid() },
             // SAFETY: likewise.

@@ -2,6 +2,7 @@
 
 pub mod backtrace;
 mod call;
+pub mod contention;
 mod exception;
 mod lifecycle;
 mod out_of_memory;
@@ -68,6 +69,7 @@ pub struct JavaThread {
     suspension: Cell<suspension::Suspension>,
     pub times_blocked: AtomicU64,
     pub times_waited: AtomicU64,
+    pub contention: contention::Contention,
     /// The kernel's id.
     pub os_id: i32,
     pub pthread: libc::pthread_t,
@@ -138,6 +140,7 @@ impl JavaThread {
     }
 
     pub fn set_status(&self, status: Status) {
+        self.contention.enter(status);
         if let Some(object) = self.object() {
             jdk::THREAD_STATUS.set(object, status as i32);
         }

@@ -94,7 +94,11 @@ impl JavaThread {
     #[cold]
     pub fn throw_out_of_memory(&mut self, shortage: Shortage) -> Thrown {
         let Some(shared) = SHARED_ERRORS.get() else {
-            let option = if shortage == Shortage::Metadata { "-XX:MaxMetaspaceSize" } else { "-Xmx" };
+            let option = match shortage {
+                Shortage::Metadata => "-XX:MaxMetaspaceSize",
+                Shortage::Thread => "ulimit -v or ulimit -u",
+                _ => "-Xmx",
+            };
             fatal(format_args!("cannot start: out of memory ({}); raise {option}", shortage.message()))
         };
         self.exception.set(0);

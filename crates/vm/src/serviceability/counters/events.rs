@@ -74,6 +74,10 @@ pub fn record_compilation(Compilation { method, is_osr, succeeded, time }: Compi
     };
 }
 
+pub fn compilation_time() -> Duration {
+    COMPILATIONS.lock().as_ref().map_or(Duration::ZERO, |totals| totals.time)
+}
+
 /// Compiled code has been discarded.
 pub fn record_invalidation() {
     INVALIDATIONS.fetch_add(1, Relaxed);

@@ -12,7 +12,8 @@ mod values;
 use parking_lot::Mutex;
 
 pub use self::events::{
-    Compilation, record_collection, record_compilation, record_invalidation, time_class_definition,
+    Compilation, compilation_time, record_collection, record_compilation, record_invalidation,
+    time_class_definition,
 };
 pub use self::natives::NATIVES;
 use self::shared_file::SharedFile;
