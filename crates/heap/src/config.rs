@@ -11,6 +11,36 @@ pub enum Collector {
     Parallel,
     /// Several threads scavenge, one compacts, and sizes follow the same rules as `Serial`.
     ParNew,
+    /// Several threads scavenge, and one marks and sweeps the old generation while the program runs.
+    /// If that falls behind, several compact.
+    ConcurrentMarkSweep,
+}
+
+/// When [`Collector::ConcurrentMarkSweep`] runs a cycle.
+#[derive(Clone, Debug)]
+pub struct CycleConfig {
+    /// The old generation's occupancy, in percent, above which one starts (`CMSInitiatingOccupancyFraction`).
+    pub initiating_occupancy: Option<u32>,
+    /// Otherwise one starts when this percentage of the minimum free share is used (`CMSTriggerRatio`).
+    pub trigger_ratio: u32,
+    /// Whether to ignore predictions of when the old generation fills (`UseCMSInitiatingOccupancyOnly`).
+    pub occupancy_only: bool,
+    /// Whether an explicit collection is a cycle, which the caller waits for (`ExplicitGCInvokesConcurrent`).
+    pub serves_explicit: bool,
+    /// Whether domains can die in a cycle (`CMSClassUnloadingEnabled`).
+    pub unload_domains: bool,
+}
+
+impl Default for CycleConfig {
+    fn default() -> Self {
+        CycleConfig {
+            initiating_occupancy: None,
+            trigger_ratio: 80,
+            occupancy_only: false,
+            serves_explicit: false,
+            unload_domains: true,
+        }
+    }
 }
 
 /// A heap's sizes, collector and checks. Sizes are in bytes. Start from [`Config::default`].
@@ -56,6 +86,8 @@ pub struct Config {
     pub gc_time_limit: u32,
     /// The percentage of free heap below which the overhead limit applies (`GCHeapFreeLimit`).
     pub gc_heap_free_limit: u32,
+    /// When concurrent cycles run.
+    pub cycles: CycleConfig,
     /// How long an unread soft referent stays, per free megabyte (`SoftRefLRUPolicyMSPerMB`).
     pub soft_ref_ms_per_mb: u64,
     /// Whether domains can die (off with `-Xnoclassgc`).
@@ -112,6 +144,7 @@ impl Default for Config {
             overhead_limit: true,
             gc_time_limit: 98,
             gc_heap_free_limit: 2,
+            cycles: CycleConfig::default(),
             soft_ref_ms_per_mb: 1000,
             unload_domains: true,
             huge_pages: true,

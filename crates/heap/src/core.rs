@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
+use crate::collect::concurrent::Cycles;
 use crate::collect::full::tables::FullTables;
 use crate::collect::workers::Workers;
 use crate::config::Config;
@@ -22,7 +23,7 @@ use crate::sizing::pager::Pager;
 use crate::space::Memory;
 use crate::sys::mapping::{address_space_limit, populate};
 
-/// No lock here is held across a safepoint or a call to the embedder, except `domains` while roots are scanned.
+/// No lock here is held across a safepoint or a call to the embedder.
 pub struct Core {
     pub pager: Pager,
     pub memory: Memory,
@@ -32,6 +33,7 @@ pub struct Core {
     pub domains: Mutex<Domains>,
     pub safepoints: Safepoints,
     pub workers: Workers,
+    pub cycles: Cycles,
     pub full_tables: FullTables,
     /// For each bump space: how many of its words have their side tables populated.
     pub prepared_tables: Mutex<[usize; 4]>,
@@ -76,6 +78,7 @@ impl Core {
             domains: Mutex::default(),
             safepoints: Safepoints::new(config.stress_interval != 0),
             workers: Workers::new(config.threads - 1),
+            cycles: Cycles::default(),
             full_tables,
             policy: Mutex::new(policy),
             statistics: Mutex::default(),

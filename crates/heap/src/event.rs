@@ -9,6 +9,10 @@ pub enum GcKind {
     Young,
     /// Both generations.
     Full,
+    /// Nothing: the pause begins a concurrent cycle. Asking for it is asking for `Full`.
+    InitialMark,
+    /// The old generation: the pause ends a concurrent cycle's marking. Asking for it is asking for `Full`.
+    Remark,
 }
 
 /// Why a collection ran.
@@ -34,6 +38,14 @@ pub enum Cause {
     CodeCacheThreshold,
     /// [`Config::stress_interval`](crate::Config::stress_interval).
     Stress,
+    /// The old generation is full enough for a concurrent cycle.
+    Occupancy,
+    /// A concurrent cycle's remark needs eden empty.
+    Remark,
+    /// The old generation ran out of room during a concurrent cycle.
+    ConcurrentModeFailure,
+    /// A scavenge found no room in an old generation that is collected concurrently.
+    PromotionFailed,
 }
 
 impl Cause {
@@ -50,6 +62,10 @@ impl Cause {
             Cause::DiagnosticCommand => "Diagnostic Command",
             Cause::CodeCacheThreshold => "CodeCache GC Threshold",
             Cause::Stress => "Stress",
+            Cause::Occupancy => "CMS Initial Mark",
+            Cause::Remark => "CMS Final Remark",
+            Cause::ConcurrentModeFailure => "Concurrent Mode Failure",
+            Cause::PromotionFailed => "Promotion Failed",
         }
     }
 }
@@ -134,6 +150,46 @@ pub struct GcEvent {
     pub soft_clock: i64,
 }
 
+/// Why a concurrent cycle starts.
+#[derive(Clone, Copy, Debug)]
+pub struct Trigger {
+    /// The rule that applied.
+    pub reason: &'static str,
+    /// The share of the old generation's capacity that is used.
+    pub occupancy: f64,
+    /// The share above which a cycle always starts.
+    pub threshold: f64,
+    /// When the old generation is expected to be full.
+    pub seconds_to_full: f64,
+    /// How long a cycle is expected to take; 0 before the first.
+    pub cycle_seconds: f64,
+}
+
+/// What a concurrent cycle reports between its pauses.
+#[derive(Clone, Copy, Debug)]
+pub enum CycleNotice {
+    /// A cycle was asked for.
+    Triggered(Trigger),
+    /// A concurrent phase ended.
+    Phase {
+        /// The id of the cycle's initial mark.
+        id: u64,
+        /// `Mark`, `Preclean` or `Sweep`. The sweep also clears the marks.
+        name: &'static str,
+        /// How long it took, with the pauses that interrupted it.
+        duration: Duration,
+    },
+    /// How fragmented the sweep found the old generation.
+    Swept {
+        /// The id of the cycle's initial mark.
+        id: u64,
+        /// The free bytes between its objects.
+        in_holes: usize,
+        /// The part of those that shares its 512-byte block with an object.
+        scattered: usize,
+    },
+}
+
 /// Totals since the heap started.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Statistics {
@@ -141,7 +197,7 @@ pub struct Statistics {
     pub young_count: u64,
     /// Their pauses, summed.
     pub young_time: Duration,
-    /// The number of full collections.
+    /// The number of full collections and of concurrent cycles that reached their remark.
     pub full_count: u64,
     /// Their pauses, summed.
     pub full_time: Duration,
@@ -149,21 +205,25 @@ pub struct Statistics {
     pub last_full: Option<Instant>,
     /// Why the collection that is running began, if there is one.
     pub collecting: Option<Cause>,
+    /// The number of events.
+    pub pauses: u64,
 }
 
 impl Statistics {
     /// Counts a collection and returns its id.
     pub(crate) fn record(&mut self, kind: GcKind, pause: Duration, end: Instant) -> u64 {
-        let id = self.young_count + self.full_count;
         self.collecting = None;
+        self.pauses += 1;
         if kind == GcKind::Young {
             self.young_count += 1;
             self.young_time += pause;
+        } else if kind == GcKind::InitialMark {
+            self.full_time += pause;
         } else {
             self.full_count += 1;
             self.full_time += pause;
             self.last_full = Some(end);
         }
-        id
+        self.pauses - 1
     }
 }

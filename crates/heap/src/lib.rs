@@ -15,9 +15,9 @@ mod sizing;
 mod space;
 mod sys;
 
-pub use config::{Collector, Config};
+pub use config::{Collector, Config, CycleConfig};
 pub use error::{AllocError, ConfigError};
-pub use event::{Cause, GcEvent, GcKind, Phase, SpaceUsage, Statistics, Usage};
+pub use event::{Cause, CycleNotice, GcEvent, GcKind, Phase, SpaceUsage, Statistics, Trigger, Usage};
 pub use safe::builder::Builder;
 pub use safe::cells::{Field, Locked};
 pub use safe::context::Context;

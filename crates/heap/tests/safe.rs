@@ -11,7 +11,8 @@ use tenure_heap::{
     Weak,
 };
 
-const COLLECTORS: [Collector; 3] = [Collector::Serial, Collector::Parallel, Collector::ParNew];
+const COLLECTORS: [Collector; 4] =
+    [Collector::Serial, Collector::Parallel, Collector::ParNew, Collector::ConcurrentMarkSweep];
 
 fn heap(collector: Collector, stress_interval: u64) -> Heap {
     let builder = Heap::builder().max_size(4 << 20).collector(collector);

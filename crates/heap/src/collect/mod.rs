@@ -1,6 +1,8 @@
 //! The collectors, and the order in which a pause tries them.
 
+pub mod concurrent;
 pub mod full;
+mod mark;
 mod references;
 mod timeline;
 mod trace;
@@ -18,6 +20,7 @@ use self::timeline::Timeline;
 use self::workers::AbortOnPanic;
 use self::young::{ScavengePlan, Survival};
 use crate::config::Collector;
+use crate::core::Core;
 use crate::error::AllocError;
 use crate::event::{Cause, GcEvent, GcKind, Usage};
 use crate::mutator::claim::{Claim, Request};
@@ -42,14 +45,25 @@ struct Collection {
     _abort: AbortOnPanic,
 }
 
+impl Core {
+    fn soft_policy(&self) -> SoftPolicy {
+        SoftPolicy { clock: self.soft_clock.load(Relaxed), lifetime: self.policy.lock().soft_lifetime() }
+    }
+}
+
 impl Pause<'_> {
     /// Collects within this pause. A young collection becomes, or is followed by, a full one if the old
     /// generation cannot take what it promotes.
     pub fn collect(&mut self, kind: GcKind, cause: Cause) {
         self.explicit |= cause == Cause::Explicit;
-        if kind == GcKind::Full || !self.try_scavenge(cause) {
+        if kind != GcKind::Young || !self.try_scavenge(cause) {
             let effort = if cause == Cause::MetadataLastResort { Effort::LastResort } else { Effort::Usual };
-            self.collect_full(cause, effort, (cause == Cause::AllocationFailure).then_some(0));
+            let wanted = (cause == Cause::AllocationFailure).then_some(0);
+            self.collect_full(
+                if wanted.is_some() { self.cause_of_fallback(cause) } else { cause },
+                effort,
+                wanted,
+            );
         }
     }
 
@@ -61,25 +75,49 @@ impl Pause<'_> {
         if scavenged && let Some(claim) = core.claim(request) {
             return Ok(claim);
         }
-        let predicted = !scavenged && core.config.collector == Collector::Parallel;
-        let mut cause = if predicted { Cause::Ergonomics } else { Cause::AllocationFailure };
+        let grow_and_claim = || {
+            let policy = core.policy.lock();
+            let claim =
+                core.claim(request).or_else(|| core.claim_old(request, policy.old_limit(&core.memory)));
+            policy.cover_old(&core.memory);
+            claim.or_else(|| core.claim_young(request))
+        };
+        // A concurrent collector grows rather than stop for long.
+        if scavenged
+            && core.memory.holes.is_some()
+            && let Some(claim) = grow_and_claim()
+        {
+            return Ok(claim);
+        }
+        let mut cause = match core.config.collector {
+            Collector::Parallel if !scavenged => Cause::Ergonomics,
+            _ => self.cause_of_fallback(Cause::AllocationFailure),
+        };
         let first =
             if core.policy.lock().is_near_overhead_limit() { Effort::LastResort } else { Effort::Usual };
         for effort in [first, Effort::LastResort] {
             self.collect_full(cause, effort, Some(request.words));
-            let mut policy = core.policy.lock();
-            if request.is_object && policy.take_overhead_failure() {
+            if request.is_object && core.policy.lock().take_overhead_failure() {
                 return Err(AllocError::OverheadLimit);
             }
-            let claim =
-                core.claim(request).or_else(|| core.claim_old(request, policy.old_limit(&core.memory)));
-            if let Some(claim) = claim.or_else(|| core.claim_young(request)) {
-                policy.cover_old(&core.memory);
+            if let Some(claim) = grow_and_claim() {
                 return Ok(claim);
             }
             cause = Cause::AllocationFailure;
         }
         Err(AllocError::HeapFull)
+    }
+
+    /// Names a full collection that lack of room forces.
+    fn cause_of_fallback(&self, cause: Cause) -> Cause {
+        let core = self.heap().core();
+        if core.memory.holes.is_some() && self.after_failure {
+            Cause::PromotionFailed
+        } else if core.cycles.is_under_way() {
+            Cause::ConcurrentModeFailure
+        } else {
+            cause
+        }
     }
 
     /// Scavenges if that looks safe. Returns whether the young generation was emptied.
@@ -91,8 +129,8 @@ impl Pause<'_> {
         }
         let mut collection = self.begin(GcKind::Young, cause);
         let mut plan = {
+            let soft = core.soft_policy();
             let policy = core.policy.lock();
-            let soft = SoftPolicy { clock: core.soft_clock.load(Relaxed), lifetime: policy.soft_lifetime() };
             ScavengePlan {
                 tenuring_threshold: policy.tenuring_threshold,
                 survivor_limit: memory.empty_survivor().capacity(),
@@ -110,29 +148,31 @@ impl Pause<'_> {
         let survival = young::scavenge(self, plan, &mut collection.timeline);
         core.policy.lock().after_scavenge(memory, &survival, self.reported_until.elapsed());
         self.end(collection, &survival);
+        if !survival.failed {
+            core.cycles.consider(self.heap());
+        }
         !survival.failed
     }
 
     fn collect_full(&mut self, cause: Cause, effort: Effort, wanted: Option<usize>) {
         let core = self.heap().core();
         let mut collection = self.begin(GcKind::Full, cause);
-        let (lifetime, waste_permille) = match effort {
-            Effort::LastResort => (i64::MIN, 0),
+        let (soft, waste_permille) = match effort {
+            Effort::LastResort => (SoftPolicy { lifetime: i64::MIN, ..core.soft_policy() }, 0),
             // Whoever asks for a collection wants to see what is live.
-            Effort::Usual => (core.policy.lock().soft_lifetime(), if wanted.is_some() { 50 } else { 10 }),
+            Effort::Usual => (core.soft_policy(), if wanted.is_some() { 50 } else { 10 }),
         };
-        let soft = SoftPolicy { clock: core.soft_clock.load(Relaxed), lifetime };
         let dead = full::mark_compact(self, FullPlan { soft, waste_permille }, &mut collection.timeline);
         self.after_failure = false;
-        if !dead.is_empty() {
-            self.free_domains(&dead);
-            collection.timeline.end_phase("Unload");
-        }
+        self.free_domains(&dead, &mut collection.timeline);
         core.policy.lock().after_full(&core.memory, wanted, self.reported_until.elapsed());
         self.end(collection, &Survival::default());
     }
 
-    fn free_domains(&self, dead: &[Domain]) {
+    fn free_domains(&self, dead: &[Domain], timeline: &mut Timeline) {
+        if dead.is_empty() {
+            return;
+        }
         let core = self.heap().core();
         core.embedder.domains_died(self, dead);
         let mut domains = core.domains.lock();
@@ -141,6 +181,7 @@ impl Pause<'_> {
             // SAFETY: no instance was marked, and the collection has removed the dead ones.
             record.shapes.into_iter().for_each(|shape| unsafe { core.memory.shapes.unregister(shape) });
         }
+        timeline.end_phase("Unload");
     }
 
     fn begin(&mut self, kind: GcKind, cause: Cause) -> Collection {
@@ -156,7 +197,8 @@ impl Pause<'_> {
         Collection { kind, cause, before: core.memory.usage(), timeline, _abort: AbortOnPanic }
     }
 
-    fn end(&mut self, collection: Collection, survival: &Survival) {
+    /// Reports the collection and returns its id.
+    fn end(&mut self, collection: Collection, survival: &Survival) -> u64 {
         let Collection { kind, cause, before, mut timeline, _abort } = collection;
         let core = self.heap().core();
         self.after_failure = survival.failed;
@@ -191,5 +233,6 @@ impl Pause<'_> {
             soft_clock,
         };
         core.embedder.collected(self, &event);
+        event.id
     }
 }

@@ -102,6 +102,10 @@ pub fn settle(core: &Core, collection: &mut impl Reachability) -> [usize; 4] {
         let mut finalizable = Vec::new();
         for reference in of(strength) {
             let &Discovered { object, referent, link, next, .. } = reference;
+            // A concurrent cycle may have noted a reference twice.
+            if strength == Strength::Final && !next.get().is_null() {
+                continue;
+            }
             if let Some(moved) = collection.survivor(referent.get()) {
                 collection.store(object, referent, moved);
                 continue;

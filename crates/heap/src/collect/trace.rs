@@ -18,7 +18,7 @@ use crate::sys::cpu::accelerated;
 /// The tasks that the leader does alone.
 const SOLO_TASKS: usize = 8192;
 /// The tasks between two looks at whether another worker is hungry.
-const BATCH: usize = 256;
+pub const BATCH: usize = 256;
 
 /// One worker's side of a trace. With `SHARED`, other workers run at the same time.
 pub trait Tracer: Send + Sized {
@@ -62,7 +62,7 @@ pub fn trace<T: Tracer>(
 
 /// Runs up to [`BATCH`] tasks and returns how many.
 #[inline(never)]
-fn run_batch<T: Tracer, const SHARED: bool>(tracer: &mut T) -> usize {
+pub fn run_batch<T: Tracer, const SHARED: bool>(tracer: &mut T) -> usize {
     accelerated(
         #[inline(always)]
         || {

@@ -117,7 +117,7 @@ impl Core {
     fn claim_eden(&self, request: &Request, limit: usize) -> Option<Claim> {
         let eden = &self.memory.eden;
         if request.is_large {
-            return eden.charge(request.words, limit).then(|| self.place(request, eden, true));
+            return eden.charge(request.words, limit).then(|| self.place(request, eden, true))?;
         }
         let positions = eden.take(request.words, request.words.max(request.buffer), limit)?;
         Some(Claim::within(eden, positions, request.buffer != 0))
@@ -127,23 +127,27 @@ impl Core {
     pub fn claim_old(&self, request: &Request, limit: usize) -> Option<Claim> {
         let old = &self.memory.old;
         let _not_trimming = self.release_lock.lock();
-        (request.is_object && old.charge(request.words, limit)).then(|| self.place(request, old, false))
+        (request.is_object && old.charge(request.words, limit)).then(|| self.place(request, old, false))?
     }
 
     /// Places an object that `space` has been charged for.
-    fn place(&self, request: &Request, space: &BumpSpace, young: bool) -> Claim {
+    fn place(&self, request: &Request, space: &BumpSpace, young: bool) -> Option<Claim> {
         let large = &self.memory.large;
         if request.is_large
             && let Some((array, stale)) = large.allocate(request.words, request.has_references, young)
         {
             let positions = array.position()..array.position() + request.words;
-            return Claim { positions, stale, is_buffer: false };
+            return Some(Claim { positions, stale, is_buffer: false });
         }
         // Where large arrays have run out of addresses, they move like any other object.
-        let positions = space.take_charged(request.words);
+        let hole = self.memory.holes.as_ref().filter(|_| !young).and_then(|holes| holes.take(request.words));
+        let claim = match hole {
+            Some(positions) => Claim { stale: positions.clone(), positions, is_buffer: false },
+            None => Claim::within(space, space.take_charged(request.words)?, false),
+        };
         if !young {
-            self.memory.old_starts.set::<true>(positions.start);
+            self.memory.old_starts.set::<true>(claim.positions.start);
         }
-        Claim::within(space, positions, false)
+        Some(claim)
     }
 }

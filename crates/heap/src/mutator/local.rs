@@ -20,6 +20,8 @@ pub struct MutatorLocal {
     /// The safepoint protocol's flags.
     pub(super) state: AtomicU32,
     poll_requested: AtomicBool,
+    /// The thread is the heap's own, so the embedder never hears of it.
+    pub(super) is_collector: bool,
     /// Under stress every poll takes the slow path.
     pub(super) always_armed: AtomicBool,
     /// The domain of the object that the thread is allocating.
@@ -37,6 +39,10 @@ impl MutatorLocal {
     /// A detached thread's state.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    pub(crate) fn for_collector() -> Self {
+        MutatorLocal { is_collector: true, ..Self::default() }
     }
 
     /// The poll word. `stack_pointer < word` checks for overflow and for a safepoint at once.

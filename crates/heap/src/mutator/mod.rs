@@ -178,7 +178,11 @@ impl Mutator {
         }
         self.local().count_claim(addresses.len());
         // SAFETY: the claim is this thread's, and now zero.
-        unsafe { self.initialize(addresses.start, shape, length) }
+        let object = unsafe { self.initialize(addresses.start, shape, length) };
+        if !self.heap.is_young(object) {
+            self.heap.core().cycles.consider(&self.heap);
+        }
+        object
     }
 
     /// Makes room for `bytes` in the thread's buffer, collecting if need be, for code that then allocates
@@ -252,15 +256,33 @@ impl Mutator {
         if interval != 0 {
             let count = core.safepoints_passed.fetch_add(1, Relaxed) + 1;
             if count.is_multiple_of(interval) {
-                let full = (count / interval).is_multiple_of(STRESS_FULL_PERIOD);
-                let kind = if full { GcKind::Full } else { GcKind::Young };
+                let turn = count / interval % STRESS_FULL_PERIOD;
+                if turn % 4 == 1 && core.memory.holes.is_some() && !core.cycles.is_under_way() {
+                    core.cycles.request(&self.heap, Cause::Stress);
+                }
+                let kind = if turn == 0 { GcKind::Full } else { GcKind::Young };
                 self.stop_the_world(|pause| pause.collect(kind, Cause::Stress));
             }
         }
     }
 
     /// Collects now. A young collection becomes a full one if the old generation could not take it.
+    /// Where a concurrent cycle serves the cause, this waits for one while other threads run on.
     pub fn collect(&mut self, kind: GcKind, cause: Cause) {
+        let core = self.heap.core();
+        let by_cycle = match cause {
+            Cause::Explicit => core.config.cycles.serves_explicit,
+            Cause::MetadataThreshold => core.config.cycles.unload_domains,
+            _ => false,
+        };
+        if by_cycle
+            && kind != GcKind::Young
+            && core.memory.holes.is_some()
+            && let Some(request) = core.cycles.request(&self.heap, cause)
+        {
+            let heap = self.heap.clone();
+            return self.blocking(|| heap.core().cycles.wait_for(request));
+        }
         // A loop of requests must leave the other threads time to run.
         let delay =
             self.heap.core().courtesy_until.lock().and_then(|at| at.checked_duration_since(Instant::now()));

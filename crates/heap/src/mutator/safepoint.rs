@@ -126,7 +126,8 @@ impl Safepoints {
         }
         registry.running = running;
         self.all_stopped.wait_while(&mut registry, |registry| registry.running > 0);
-        Some(registry.threads.clone())
+        let threads = registry.threads.iter().zip(registry.locals()).filter(|(_, local)| !local.is_collector);
+        Some(threads.map(|(&thread, _)| thread).collect())
     }
 
     /// Ends the pause. Returns whether it kept another thread waiting.

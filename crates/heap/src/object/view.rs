@@ -122,6 +122,24 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Visits the reference fields that lie within a four-aligned range of addresses.
+    #[inline(always)]
+    pub fn for_each_field_within(&self, within: &Range<usize>, mut visit: impl FnMut(Field)) {
+        if self.entry.scan == Scan::Array {
+            return self.elements(within.clone()).for_each(visit);
+        }
+        self.for_each_field(|field| {
+            if within.contains(&field.0) {
+                visit(field);
+            }
+        });
+    }
+
+    /// Whether only the embedder's code can find the fields.
+    pub fn is_traced(&self) -> bool {
+        matches!(self.details(), Some(Details::Traced(_)))
+    }
+
     /// Visits the fields of an object whose scan is [`Scan::Map`].
     #[inline(always)]
     pub fn for_each_mapped(&self, mut visit: impl FnMut(Field)) {

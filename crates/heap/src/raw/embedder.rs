@@ -3,10 +3,11 @@
 use std::ptr::NonNull;
 
 use super::{Domain, MutatorLocal, Pause, RootVisitor};
-use crate::event::GcEvent;
+use crate::event::{CycleNotice, GcEvent};
 
 /// What the heap needs from the runtime on top of it. Every method runs inside a pause, so none may
 /// allocate, or take a lock that a thread can hold across a safepoint. A panic in one aborts the process.
+/// A concurrent cycle's pauses run on a thread of the heap's own.
 ///
 /// # Safety
 /// The scans report every reference that is used after the pause and lies in no object or slot. They make
@@ -27,6 +28,9 @@ pub unsafe trait Embedder: Send + Sync + 'static {
 
     /// The pending reference list is not empty.
     fn references_pending(&self) {}
+
+    /// A concurrent cycle made progress. Unlike the others, this may be called outside a pause.
+    fn cycle_progressed(&self, _notice: &CycleNotice) {}
 
     /// A collection ended. The world is still stopped. The heap is consistent, but after a promotion
     /// failure it cannot be walked until the full collection that follows.

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 use std::ptr::NonNull;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::{Arc, Weak};
 
 use super::{Domain, Embedder, Layout, Mutator, MutatorLocal, RawRef, Shape, Slot, SlotKind};
 use crate::core::Core;
@@ -49,6 +49,15 @@ pub struct FastPaths {
 #[derive(Clone)]
 pub struct Heap(Arc<Core>);
 
+/// Does not keep its heap.
+pub(crate) struct WeakHeap(Weak<Core>);
+
+impl WeakHeap {
+    pub fn upgrade(&self) -> Option<Heap> {
+        self.0.upgrade().map(Heap)
+    }
+}
+
 impl Heap {
     /// Reserves a heap. No memory is touched and no thread is started until it is needed.
     pub fn new(config: Config, embedder: Arc<dyn Embedder>) -> Result<Heap, ConfigError> {
@@ -58,6 +67,10 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn core(&self) -> &Core {
         &self.0
+    }
+
+    pub(crate) fn downgrade(&self) -> WeakHeap {
+        WeakHeap(Arc::downgrade(&self.0))
     }
 
     /// The configuration, with every unset size and ratio filled in.
@@ -72,7 +85,7 @@ impl Heap {
         FastPaths {
             base: memory.base,
             young_start: memory.eden.start as u32,
-            remembered_from: memory.large.start as u32,
+            remembered_from: memory.remembered_from as u32,
             cards,
             card_shift: CARD_SHIFT,
             summary,

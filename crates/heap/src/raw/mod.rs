@@ -10,6 +10,7 @@ mod heap;
 mod pause;
 
 pub use self::embedder::Embedder;
+pub(crate) use self::heap::WeakHeap;
 pub use self::heap::{FastPaths, Heap};
 pub use self::pause::Pause;
 pub use crate::mutator::Mutator;

@@ -54,6 +54,14 @@ impl Domains {
         (domain != Domain::IMMORTAL).then_some(record)
     }
 
+    pub fn in_state(&self, state: DomainState) -> impl Iterator<Item = Domain> {
+        self.records
+            .iter()
+            .zip(0..)
+            .filter(move |(record, _)| record.state == state)
+            .map(|(_, index)| Domain(index))
+    }
+
     /// Frees a domain's index and returns what it owned.
     pub fn remove(&mut self, domain: Domain) -> DomainRecord {
         self.free.push(domain);

@@ -13,6 +13,8 @@ pub const GRAIN: usize = (64 << 10) / WORD;
 pub const MIN_YOUNG: usize = 4 * GRAIN;
 /// Leaves room for the gap before the heap and for rounding each space up to huge pages.
 const MAX_SPAN: usize = ADDRESSABLE_WORDS - (64 << 20) / WORD;
+/// The young generation that one thread scavenges in a short pause.
+const SHORT_PAUSE_YOUNG: usize = (16 << 20) / WORD;
 const MAX_SLOTS: usize = 1 << 26;
 
 pub fn round_down(words: usize) -> usize {
@@ -96,7 +98,10 @@ impl Geometry {
         let survivor_ratio =
             config.survivor_ratio.unwrap_or(if config.collector == Collector::Parallel { 6 } else { 8 })
                 as usize;
-        let by_ratio = |size: usize| round_down(size / (new_ratio + 1));
+        let keeps_pauses_short =
+            config.collector == Collector::ConcurrentMarkSweep && config.new_ratio.is_none();
+        let cap = if keeps_pauses_short { config.threads * SHORT_PAUSE_YOUNG } else { usize::MAX };
+        let by_ratio = |size: usize| round_down(size / (new_ratio + 1)).min(cap);
         let asked_young = config.initial_young_size.map(words);
         // However large the young generation is asked to be, the old one stays usable.
         let min_old = round_down(max_size / 16).max(MIN_YOUNG);
@@ -186,6 +191,8 @@ fn validate(config: &Config) -> Result<(), String> {
         ("the target survivor ratio", config.target_survivor_ratio as usize, 0..=100),
         ("the maximum free ratio", max_free, 0..=100),
         ("the minimum free ratio", config.min_free_ratio.unwrap_or(0) as usize, 0..=max_free),
+        ("the initiating occupancy", config.cycles.initiating_occupancy.unwrap_or(0) as usize, 0..=100),
+        ("the trigger ratio", config.cycles.trigger_ratio as usize, 0..=100),
         ("the collection time limit", config.gc_time_limit as usize, 0..=100),
         ("the free heap limit", config.gc_heap_free_limit as usize, 0..=100),
     ];

@@ -4,18 +4,22 @@
 
 mod adaptive;
 mod average;
+mod cycle_trigger;
 pub mod geometry;
 pub mod pager;
 mod residency;
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use self::adaptive::Adaptive;
 use self::average::Average;
+use self::cycle_trigger::CycleTrigger;
 use self::geometry::{Freedom, GRAIN, Geometry, round_down};
 use crate::collect::young::Survival;
 use crate::config::{Collector, Config};
+use crate::event::Trigger;
 use crate::object::WORD;
 use crate::space::Memory;
 
@@ -28,6 +32,7 @@ pub struct Policy {
     config: Config,
     geometry: Geometry,
     adaptive: Option<Adaptive>,
+    cycles: CycleTrigger,
     pub tenuring_threshold: u32,
     promoted: Average,
     /// The share of eden that lives through a scavenge.
@@ -49,6 +54,7 @@ impl Policy {
         let mut policy = Policy {
             adaptive: (geometry.freedom != Freedom::Fixed).then(|| Adaptive::new(config, geometry.clone())),
             tenuring_threshold: config.max_tenuring_threshold,
+            cycles: CycleTrigger::default(),
             promoted: Average::default(),
             survival_rate: Average::default(),
             free_ratios: (0, 100),
@@ -137,7 +143,7 @@ impl Policy {
             return;
         }
         if memory.old.used() > memory.old.capacity() {
-            self.grew_to_promote = true;
+            self.grew_to_promote = memory.holes.is_none();
             self.cover_old(memory);
         }
         let target = memory.survivor().capacity() * self.config.target_survivor_ratio as usize / 100;
@@ -161,14 +167,12 @@ impl Policy {
             self.count_overhead(cost);
         }
 
-        let with_free =
-            |percent: usize| (memory.old.used() * 100).checked_div(100 - percent).unwrap_or(usize::MAX);
-        let (least, most) = (with_free(self.free_ratios.0), with_free(self.free_ratios.1));
+        let allowed = self.allowed_old(memory);
         if let Some(adaptive) = &mut self.adaptive {
-            adaptive.after_full(memory, least..=most, wanted, pause);
+            adaptive.after_full(memory, allowed, wanted, pause);
             return;
         }
-        self.resize_old(memory, least, most);
+        self.resize_old(memory);
         let Geometry { initial_young, max_young, new_ratio, max_old, .. } = self.geometry;
         let old_is_full =
             memory.overflowed.load(Relaxed) || memory.old.used() + wanted.unwrap_or(0) > max_old;
@@ -176,16 +180,51 @@ impl Policy {
         self.set_young(memory, young.clamp(initial_young, max_young));
     }
 
+    /// Why a concurrent cycle should start now, if it should.
+    pub fn cycle_trigger(&mut self, memory: &Memory) -> Option<Trigger> {
+        let (old, promotion) = (&memory.old, self.promoted.padded() as usize);
+        let trigger = self.cycles.decide(
+            &self.config.cycles,
+            self.free_ratios.0,
+            old.used(),
+            old.capacity(),
+            promotion,
+        );
+        trigger.filter(|_| !memory.overflowed.load(Relaxed))
+    }
+
+    pub fn note_cycle_duration(&mut self, duration: Duration) {
+        self.cycles.note_duration(duration);
+    }
+
+    pub fn after_remark(&mut self, memory: &Memory) {
+        self.used_after = memory.survivor().used() + memory.old.used();
+        self.resize_old(memory);
+        // The occupied survivor must keep its room, so the young generation only grows here.
+        let young = round_down(memory.old.capacity() / self.geometry.new_ratio).min(self.geometry.max_young);
+        if young > memory.eden.capacity() + 2 * memory.survivor().capacity() {
+            self.set_young(memory, young);
+        }
+    }
+
+    /// The old capacities that the free ratios allow.
+    fn allowed_old(&self, memory: &Memory) -> RangeInclusive<usize> {
+        let with_free =
+            |percent: usize| (memory.old.used() * 100).checked_div(100 - percent).unwrap_or(usize::MAX);
+        with_free(self.free_ratios.0)..=with_free(self.free_ratios.1)
+    }
+
     fn count_overhead(&mut self, cost: f64) {
         let free = self.max_capacity().saturating_sub(self.used_after);
-        let over = self.config.collector == Collector::Parallel
+        let over = matches!(self.config.collector, Collector::Parallel | Collector::ConcurrentMarkSweep)
             && self.config.overhead_limit
             && cost * 100.0 > f64::from(self.config.gc_time_limit)
             && free * 100 < self.max_capacity() * self.config.gc_heap_free_limit as usize;
         self.overhead_strikes = if over { self.overhead_strikes + 1 } else { 0 };
     }
 
-    fn resize_old(&mut self, memory: &Memory, least: usize, most: usize) {
+    fn resize_old(&mut self, memory: &Memory) {
+        let (least, most) = self.allowed_old(memory).into_inner();
         let initial = self.geometry.initial_size - self.geometry.initial_young;
         let capacity = memory.old.capacity();
         let excess = capacity.saturating_sub(most.max(initial));

@@ -49,6 +49,18 @@ impl Bitmap {
         set_bits::<SHARED>(&self.blocks[position / BLOCK], 1 << (position % BLOCK));
     }
 
+    /// Sets a range whose blocks no other thread is writing.
+    pub fn set_range(&self, mut positions: Range<usize>) {
+        while !positions.is_empty() {
+            let count = positions.len().min(BLOCK - positions.start % BLOCK);
+            set_bits::<false>(
+                &self.blocks[positions.start / BLOCK],
+                u64::MAX >> (BLOCK - count) << (positions.start % BLOCK),
+            );
+            positions.start += count;
+        }
+    }
+
     pub fn unset(&self, position: usize) {
         self.blocks[position / BLOCK].fetch_and(!(1 << (position % BLOCK)), Relaxed);
     }

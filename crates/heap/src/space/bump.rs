@@ -81,15 +81,28 @@ impl BumpSpace {
         self.fill.used.fetch_sub(words, Relaxed);
     }
 
-    /// Takes the words at the top that [`BumpSpace::charge`] has counted.
-    pub fn take_charged(&self, words: usize) -> Range<usize> {
-        let start = self.fill.top.fetch_add(words, Relaxed);
-        start..start + words
+    pub fn charge_regardless(&self, words: usize) {
+        self.fill.used.fetch_add(words, Relaxed);
+    }
+
+    /// Takes the words at the top that [`BumpSpace::charge`] has counted. Only a space with holes can run out
+    /// of addresses within its limit; the charge is then refunded.
+    pub fn take_charged(&self, words: usize) -> Option<Range<usize>> {
+        let bump = |top| (top + words <= self.end).then_some(top + words);
+        let taken = self.fill.top.fetch_update(Relaxed, Relaxed, bump);
+        taken.inspect_err(|_| self.refund(words)).ok().map(|start| start..start + words)
     }
 
     /// Takes as many words as keep within `limit`: at least `least` and at most `most`.
     pub fn take(&self, least: usize, most: usize, limit: usize) -> Option<Range<usize>> {
-        self.charge_between(least, most, limit).map(|words| self.take_charged(words))
+        self.take_charged(self.charge_between(least, most, limit)?)
+    }
+
+    /// Rounds the top up in a pause.
+    pub fn align_top(&self, words: usize) {
+        let padding = self.top().next_multiple_of(words) - self.top();
+        self.fill.top.fetch_add(padding, Relaxed);
+        self.charge_regardless(padding);
     }
 
     /// Gives back an unused range if it is still at the top.

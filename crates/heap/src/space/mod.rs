@@ -12,23 +12,28 @@
 pub mod bitmap;
 pub mod bump;
 pub mod cards;
+pub mod holes;
 pub mod large;
 mod reserve;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use self::bitmap::Bitmap;
+use self::bitmap::{BLOCK, Bitmap};
 use self::bump::BumpSpace;
-use self::cards::CardTable;
+use self::cards::{CARD, CardTable};
+use self::holes::Holes;
 use self::large::LargeSpace;
 use crate::event::{SpaceUsage, Usage};
 use crate::object::WORD;
 use crate::object::reference::RawRef;
 use crate::object::shape_table::ShapeTable;
 use crate::object::view::{Field, Object};
+use crate::sys::cpu::prefetch;
 use crate::sys::mapping::Mapping;
 
+/// The words that one worker compacts, or fills the holes of, at a time.
+pub const CHUNK: usize = 8192;
 /// What stress mode writes over dead memory: no valid header, and no reference into a small heap.
 const POISON: u8 = 0xfb;
 
@@ -42,6 +47,10 @@ pub struct Memory {
     survivors: [BumpSpace; 2],
     occupied_survivor: AtomicUsize,
     pub cards: CardTable,
+    /// The barrier notes values from here up: those that may be young, or all if marking is concurrent.
+    pub remembered_from: usize,
+    /// Present if the old generation is swept rather than compacted.
+    pub holes: Option<Holes>,
     /// Where each object in the old space starts. The gaps between them hold garbage.
     pub old_starts: Bitmap,
     /// A full collection left objects in the young generation, so the cards are stale and only another full
@@ -133,7 +142,7 @@ impl Memory {
     /// The write barrier: call it after storing `value` in a field of `holder`.
     #[inline(always)]
     pub fn record_store(&self, holder: RawRef, field: Field, value: RawRef) {
-        if !self.in_young_space(holder) && self.may_be_young(value) {
+        if !self.in_young_space(holder) && value.position() >= self.remembered_from {
             self.cards.dirty(field);
         }
     }
@@ -142,7 +151,7 @@ impl Memory {
     #[inline(always)]
     pub fn record_store_at(&self, field: Field, value: RawRef) {
         if self.addresses(self.old.start..self.eden.start).contains(&field.address())
-            && self.may_be_young(value)
+            && value.position() >= self.remembered_from
         {
             self.cards.dirty(field);
         }
@@ -192,6 +201,16 @@ impl Memory {
     ) -> Result<(), E> {
         self.old_starts.ones(self.old.occupied()).try_for_each(|start| visit(RawRef::at(start)))?;
         self.large.arrays().into_iter().try_for_each(|array| visit(array.object))?;
+        // SAFETY: the caller makes the same promise.
+        unsafe { self.try_for_each_in_young_space(visit) }
+    }
+
+    /// # Safety
+    /// As for [`Memory::try_for_each_object`].
+    pub unsafe fn try_for_each_in_young_space<E>(
+        &self,
+        mut visit: impl FnMut(RawRef) -> Result<(), E>,
+    ) -> Result<(), E> {
         for space in [&self.eden, self.survivor()] {
             let mut position = space.start;
             while position < space.top() {
@@ -208,6 +227,41 @@ impl Memory {
             }
         }
         Ok(())
+    }
+
+    /// Visits the start of each object that may overlap a run of cards of the old space, with the run's
+    /// addresses. `cards` holds positions, in rising order.
+    #[inline(always)]
+    pub fn for_each_on_cards(&self, cards: &[usize], mut visit: impl FnMut(RawRef, &Range<usize>)) {
+        /// How many cards ahead of the scan their memory is fetched.
+        const LOOKAHEAD: usize = 8;
+        let fetch = |&card: &usize| {
+            prefetch(self.old_starts.blocks.as_ptr().wrapping_add(card / BLOCK));
+            [card - CARD / 2, card, card + CARD / 2]
+                .into_iter()
+                .for_each(|at| prefetch(self.address(at) as *const u8));
+        };
+        cards.iter().take(LOOKAHEAD).for_each(fetch);
+
+        // The last object that starts before `searched`. Remembering it keeps a long array from being
+        // searched again for each card.
+        let (mut searched, mut last_start) = (self.old.start, None);
+        let mut index = 0;
+        while let Some(&first) = cards.get(index) {
+            let mut end = first;
+            while cards.get(index) == Some(&end) {
+                cards.get(index + LOOKAHEAD).into_iter().for_each(fetch);
+                end += CARD;
+                index += 1;
+            }
+            let dirty = self.addresses(first..end);
+            last_start = self.old_starts.last_one(searched..first).or(last_start);
+            for start in last_start.into_iter().chain(self.old_starts.ones(first..end)) {
+                visit(RawRef::at(start), &dirty);
+                last_start = Some(start);
+            }
+            searched = end;
+        }
     }
 
     pub fn usage(&self) -> Usage {

@@ -6,8 +6,9 @@ use super::Memory;
 use super::bitmap::Bitmap;
 use super::bump::BumpSpace;
 use super::cards::CardTable;
+use super::holes::Holes;
 use super::large::LargeSpace;
-use crate::config::Config;
+use crate::config::{Collector, Config};
 use crate::object::WORD;
 use crate::object::shape_table::ShapeTable;
 use crate::sizing::geometry::{ADDRESSABLE_WORDS, Geometry};
@@ -30,8 +31,11 @@ impl Memory {
             let start = eden_start + eden + index * survivor;
             BumpSpace::new(start..start + survivor, geometry.max_survivor)
         };
+        let sweeps = config.collector == Collector::ConcurrentMarkSweep;
         let memory = Memory {
             base,
+            remembered_from: if sweeps { old_start } else { large_start },
+            holes: if sweeps { Some(Holes::new(large_start)?) } else { None },
             shapes: ShapeTable::new(geometry.shapes)?,
             old: BumpSpace::new(old_start..large_start, geometry.max_old),
             large: LargeSpace::new(large_start..eden_start)?,

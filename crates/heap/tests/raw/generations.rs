@@ -59,7 +59,8 @@ fn promotion_failure_is_followed_by_a_full_collection() {
         let mut thread = Thread::new(Config { promotion_failure_interval: 1, ..config(collector, 32) });
         let list = thread.live_data(2 * MB);
         thread.collect_young();
-        let seen: Vec<_> = thread.events().iter().map(|event| (event.kind, event.promotion_failed)).collect();
+        let seen: Vec<_> =
+            thread.events().iter().take(2).map(|event| (event.kind, event.promotion_failed)).collect();
         assert_eq!(seen, [(GcKind::Young, true), (GcKind::Full, false)]);
         assert!(thread.nodes(list).map(|node| thread.id(node)).eq((0..2048).rev()));
     }

@@ -1,5 +1,6 @@
 //! Drives the embedder interface as a runtime would.
 
+mod concurrent;
 mod generations;
 mod model;
 mod references;

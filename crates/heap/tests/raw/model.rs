@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use tenure_heap::raw::{RawRef, Slot, SlotKind, Strength};
-use tenure_heap::{Collector, Config};
+use tenure_heap::{Collector, Config, CycleConfig};
 
 use crate::runtime::{Kind, MB, Root, Thread, config};
 
@@ -152,7 +152,11 @@ impl World {
             }
             Step::Full => {
                 self.thread.collect_full();
-                self.compare(true);
+                // A cycle keeps what died while it marked.
+                let config = self.thread.heap().config();
+                self.compare(
+                    config.collector != Collector::ConcurrentMarkSweep || !config.cycles.serves_explicit,
+                );
             }
         }
         Some(())
@@ -265,6 +269,12 @@ fn holds_the_model(collector: Collector) {
                 stress_interval: if variant == 1 { 3000 } else { 0 },
                 pretenure_size_threshold: if variant == 2 { 200 } else { 0 },
                 max_young_size: (variant == 3).then_some(MB),
+                // Cycles run back to back, and half of the cases also use them where they ask for a full collection.
+                cycles: CycleConfig {
+                    initiating_occupancy: Some(0),
+                    serves_explicit: megabytes % 2 == 0,
+                    ..CycleConfig::default()
+                },
                 ..config(collector, megabytes)
             });
             for step in steps.iter().chain([&Step::Full]) {
@@ -289,4 +299,9 @@ fn parallel_holds_the_model() {
 #[test]
 fn par_new_holds_the_model() {
     holds_the_model(Collector::ParNew);
+}
+
+#[test]
+fn concurrent_mark_sweep_holds_the_model() {
+    holds_the_model(Collector::ConcurrentMarkSweep);
 }

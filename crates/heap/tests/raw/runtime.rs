@@ -14,7 +14,8 @@ use tenure_heap::raw::{
 use tenure_heap::{AllocError, Cause, Collector, Config, GcEvent, GcKind};
 
 pub const MB: usize = 1 << 20;
-pub const COLLECTORS: [Collector; 3] = [Collector::Serial, Collector::Parallel, Collector::ParNew];
+pub const COLLECTORS: [Collector; 4] =
+    [Collector::Serial, Collector::Parallel, Collector::ParNew, Collector::ConcurrentMarkSweep];
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A heap of a fixed size that verifies itself around each collection.

@@ -7,12 +7,13 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::plan::{LiveChunk, Plan, forward};
-use super::tables::{CHUNK, FullTables};
+use super::tables::FullTables;
 use crate::collect::workers::{Backoff, Workers};
 use crate::object::header::with_stored_hash;
 use crate::object::reference::RawRef;
 use crate::object::shape_table::Scan;
 use crate::object::view::{Field, Object};
+use crate::space::CHUNK;
 use crate::space::Memory;
 use crate::space::bitmap::{BLOCK, set_bits};
 use crate::sys::cpu::{accelerated, prefetch};

@@ -1,23 +1,23 @@
 //! Mark-compact: collects both generations, and leaves what lives at the start of the old space.
 
 mod compact;
-mod mark;
+
 mod plan;
 pub mod tables;
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use self::compact::Compactor;
-use self::mark::Marking;
+
 use self::plan::{Census, Plan, chunk_spans};
-use self::tables::CHUNK;
-use super::references::{self, SoftPolicy};
+use super::mark::{Marking, Progress};
+use super::references::SoftPolicy;
 use super::timeline::Timeline;
 use crate::config::Collector;
 use crate::core::Core;
 use crate::object::layout::Domain;
-use crate::object::reference::RawRef;
-use crate::object::view::Field;
+use crate::space::CHUNK;
+
 use crate::raw::Pause;
 use crate::space::Memory;
 use crate::space::bitmap::BLOCK;
@@ -34,8 +34,14 @@ pub struct FullPlan {
 pub fn mark_compact(pause: &Pause<'_>, request: FullPlan, timeline: &mut Timeline) -> Vec<Domain> {
     let core = pause.heap().core();
     let (memory, tables) = (&core.memory, &core.full_tables);
-    let parallel = core.config.collector == Collector::Parallel && core.config.parallel_old;
-    let (roots, dead_domains) = mark(pause, parallel, request.soft, timeline);
+    let parallel = match core.config.collector {
+        Collector::Serial | Collector::ParNew => false,
+        Collector::Parallel => core.config.parallel_old,
+        Collector::ConcurrentMarkSweep => true,
+    };
+    core.cycles.abandon(core);
+    let marking = Marking::in_pause(pause, parallel, core.config.unload_domains, Vec::new());
+    let (roots, dead_domains) = marking.complete(Progress::new(core, request.soft), timeline);
 
     clean_cards(memory);
     let census = Census::take(memory, tables);
@@ -63,34 +69,6 @@ pub fn mark_compact(pause: &Pause<'_>, request: FullPlan, timeline: &mut Timelin
     reset_spaces(core, &plan, large_old, large_young);
     timeline.end_phase("Reclaim");
     dead_domains
-}
-
-/// Marks what lives and clears what holds the dead weakly. Returns the embedder's roots and the dead domains.
-fn mark(
-    pause: &Pause<'_>,
-    parallel: bool,
-    soft: SoftPolicy,
-    timeline: &mut Timeline,
-) -> (Vec<(Field, RawRef)>, Vec<Domain>) {
-    let core = pause.heap().core();
-    let domains = core.domains.lock();
-    let marking = Marking::new(pause, parallel.then_some(&core.workers), &domains);
-    let (mut leader, workers) = marking.mark_from_roots(soft);
-    timeline.workers = workers;
-    timeline.end_phase("Mark");
-
-    timeline.references = references::settle(core, &mut leader);
-    for (slot, _, value) in core.slots.occupied(core.slots.indexes()) {
-        if !core.full_tables.marks.get(value.position()) {
-            core.slots.field(slot).set(RawRef::NULL);
-        }
-    }
-    let dead_domains = marking.dead_domains();
-    for slot in dead_domains.iter().flat_map(|domain| &domains.records[domain.0 as usize].slots) {
-        core.slots.field(*slot).set(RawRef::NULL);
-    }
-    timeline.end_phase("References");
-    (leader.roots, dead_domains)
 }
 
 /// No old-to-young reference will be left, or else no scavenge will run before the next full collection.

@@ -10,8 +10,9 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::tables::{CHUNK, FullTables};
+use super::tables::FullTables;
 use crate::object::reference::RawRef;
+use crate::space::CHUNK;
 use crate::space::Memory;
 use crate::space::bitmap::{BLOCK, bits_below};
 use crate::sys::cpu::accelerated;

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU8, AtomicU32, Ordering::Relaxed};
 
+use crate::object::layout::Shape;
+use crate::space::CHUNK;
 use crate::space::bitmap::{BLOCK, Bitmap};
 use crate::sys::table::Table;
 
-/// The words that one worker compacts at a time. An object belongs to the chunk in which it starts.
-pub const CHUNK: usize = 8192;
-
+/// An object belongs to the chunk in which it starts.
 pub struct FullTables {
     /// Every word of every live object, but only the first of a large array. Null counts as marked.
     pub marks: Bitmap,
@@ -22,6 +22,8 @@ pub struct FullTables {
     pub spill_end: Table<AtomicU32>,
     /// For each chunk: no object in it refers to a movable object in a later chunk than this.
     pub farthest_target: Table<AtomicU32>,
+    /// For each domain: whether the marking has found it alive.
+    pub live_domains: Table<AtomicU8>,
 }
 
 impl FullTables {
@@ -35,6 +37,7 @@ impl FullTables {
             has_growing: Table::new(chunks)?,
             spill_end: Table::new(chunks)?,
             farthest_target: Table::new(chunks)?,
+            live_domains: Table::new(Shape::LIMIT as usize)?,
         })
     }
 
@@ -51,6 +54,10 @@ impl FullTables {
     /// Where the first object of a chunk can start.
     pub fn chunk_start(&self, chunk: usize) -> usize {
         (chunk * CHUNK).max(self.spill_end[chunk].load(Relaxed) as usize)
+    }
+
+    pub fn forget_domains(&self, count: usize) {
+        self.live_domains.clear(0..count);
     }
 
     /// Clears what a collection noted about some chunks, apart from their marks.

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::{CopyBuffer, OVERRUN};
+use super::hole_filler::HoleFiller;
 use super::remembered::{RememberedSet, positions_of};
 use super::{Scavenge, Survival};
 use crate::collect::references::{Discovery, Reachability, SoftPolicy};
@@ -29,7 +30,8 @@ pub struct Copier<'a> {
     /// The words copied to the survivor and the words promoted, by age beforehand.
     copied: [[usize; 16]; 2],
     discovery: Discovery,
-    cards: Vec<usize>,
+    /// Present if the old generation is swept.
+    holes: Option<HoleFiller<'a>>,
 }
 
 /// Where the object with this first word went, if a worker has claimed it.
@@ -67,24 +69,32 @@ impl<'a> Copier<'a> {
             old: CopyBuffer::new(&memory.old, scavenge.plan.old_limit),
             copied: [[0; 16]; 2],
             discovery: Discovery::new(soft),
-            cards: Vec::new(),
+            holes: memory
+                .holes
+                .as_ref()
+                .map(|holes| HoleFiller::new(holes, &memory.old, scavenge.plan.old_limit)),
         }
     }
 
-    pub fn finish(mut self) -> Survival {
+    /// Returns what lived and, if the old generation is swept, the promoted objects.
+    pub fn finish(mut self) -> (Survival, Vec<u32>) {
         self.retire_buffers();
+        let objects = self.holes.map_or(Vec::new(), |holes| holes.promoted);
+        objects.iter().for_each(|&start| self.memory.old_starts.set::<false>(start as usize));
         let [kept, promoted] = self.copied;
-        Survival {
+        let survival = Survival {
             promoted: promoted.iter().sum(),
             ages: std::array::from_fn(|age| age.checked_sub(1).map_or(0, |prior| kept[prior])),
             by_prior_age: std::array::from_fn(|age| kept[age] + promoted[age]),
             ..Survival::default()
-        }
+        };
+        (survival, objects)
     }
 
     fn retire_buffers(&mut self) {
         self.survivor.retire(self.memory);
         self.old.retire(self.memory);
+        self.holes.iter_mut().for_each(HoleFiller::retire);
     }
 
     /// Evacuates the object in a field of the heap, and keeps the field's card dirty if it stays young.
@@ -136,7 +146,8 @@ impl<'a> Copier<'a> {
 
         let stays =
             if age < self.tenuring_threshold { self.survivor.reserve(memory, new_words) } else { None };
-        let Some(position) = stays.or_else(|| self.old.reserve(memory, new_words)) else {
+        let hole = self.holes.as_mut().filter(|_| stays.is_none()).and_then(|holes| holes.reserve(new_words));
+        let Some(position) = stays.or(hole).or_else(|| self.old.reserve(memory, new_words)) else {
             return self.keep_in_place(object, first_word);
         };
         let copy = RawRef::at(position);
@@ -153,15 +164,26 @@ impl<'a> Copier<'a> {
             self.copied[0][age as usize] += new_words;
             new_word += 1 << AGE_SHIFT;
         } else {
-            self.old.commit(new_words);
             self.copied[1][age as usize] += new_words;
-            memory.old_starts.set::<false>(position);
+            match &mut self.holes {
+                Some(holes) if hole.is_some() => holes.commit(new_words),
+                _ => self.old.commit(new_words),
+            }
+            match &mut self.holes {
+                Some(holes) => holes.promoted.push(copy.0),
+                None => memory.old_starts.set::<false>(position),
+            }
         }
         let address = memory.address(position);
-        // SAFETY: the buffer has `new_words` and an overrun at `address`, in another space than the original,
+        // SAFETY: `address` has `new_words`, and an overrun unless in a hole, in another space than the original,
         // which this worker has claimed. The heap's mapping extends past every space.
         unsafe {
-            copy_words(original.address as *const u64, address as *mut u64, words);
+            let (from, to) = (original.address as *const u64, address as *mut u64);
+            if hole.is_some() {
+                from.copy_to_nonoverlapping(to, words)
+            } else {
+                copy_words(from, to, words)
+            }
             if grows {
                 ((address + words * WORD) as *mut u64).write(u64::from(memory.hash_in_place(object)));
                 new_word = new_word >> 32 << 32 | u64::from(header::with_stored_hash(new_word as u32));
@@ -315,12 +337,14 @@ impl Tracer for Copier<'_> {
                     }
                 }
             }
-            RememberedSet::Regions(regions) => accelerated(
+            RememberedSet::Cards(cards) => accelerated(
                 #[inline(always)]
                 || {
-                    let tasks = &mut self.tasks;
-                    remembered
-                        .scan_regions(memory, regions, &mut self.cards, |field| queue(tasks, memory, field));
+                    memory.for_each_on_cards(cards, |object, dirty| {
+                        // SAFETY: the start bitmap marks exactly the old space's objects.
+                        unsafe { memory.object(object) }
+                            .for_each_field_within(dirty, |field| queue(&mut self.tasks, memory, field));
+                    })
                 },
             ),
             RememberedSet::Slices(slices) => {
@@ -351,6 +375,9 @@ impl Tracer for Copier<'_> {
         let counts = self.copied.as_flattened_mut().iter_mut().zip(helper.copied.as_flattened());
         counts.for_each(|(total, more)| *total += more);
         self.discovery.absorb(helper.discovery);
+        if let (Some(mine), Some(theirs)) = (&mut self.holes, helper.holes) {
+            mine.promoted.extend(theirs.promoted);
+        }
     }
 }
 

@@ -8,12 +8,14 @@
 
 mod buffer;
 mod copier;
+mod hole_filler;
 mod remembered;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use self::copier::Copier;
 use self::remembered::Remembered;
+use super::concurrent::mutations::Mutations;
 use super::references::{self, Reachability, SoftPolicy};
 use super::timeline::Timeline;
 use super::trace::trace;
@@ -67,10 +69,10 @@ struct Scavenge<'a> {
 pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) -> Survival {
     let core = pause.heap().core();
     let memory = &core.memory;
+    core.cycles.finish_sweep(core);
     let collected = memory.eden.used() + memory.survivor().used();
     // Promotion buffers are whole blocks, so that no two workers write one word of the start bitmap.
-    let misalignment = memory.old.top().next_multiple_of(BLOCK) - memory.old.top();
-    memory.old.reset(memory.old.top() + misalignment, memory.old.used() - memory.old.occupied().len());
+    memory.old.align_top(BLOCK);
 
     let scavenge =
         Scavenge { pause, plan, remembered: Remembered::gather(core), failed: AtomicBool::new(false) };
@@ -91,7 +93,10 @@ pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) 
     }
     timeline.end_phase("References");
 
-    let survival = Survival { collected, failed: scavenge.failed.load(Relaxed), ..leader.finish() };
+    let (survival, promoted) = leader.finish();
+    let survival = Survival { collected, failed: scavenge.failed.load(Relaxed), ..survival };
+    let Remembered { cards, slices, .. } = scavenge.remembered;
+    core.cycles.note(Mutations { cards, slices, promoted });
     reclaim(memory, survival.failed, core.config.stress_interval != 0);
     timeline.end_phase("Reclaim");
     survival

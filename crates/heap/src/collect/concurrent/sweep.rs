@@ -1,0 +1,89 @@
+//! Turns a cycle's marks into free memory, and clears them.
+//!
+//! The dead vanish inside the remark pause, which takes one pass over two bitmaps. Only finding the holes that
+//! they leave is concurrent.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::clear_marks;
+use crate::core::Core;
+use crate::space::CHUNK;
+use crate::space::bitmap::{BLOCK, Bitmap};
+use crate::space::holes::FreeWords;
+use crate::sys::cpu::accelerated;
+
+pub struct Sweep {
+    chunks: Range<usize>,
+    /// What is allocated from here up came after the remark.
+    top: usize,
+    pub free: FreeWords,
+}
+
+/// The runs of unmarked words in a range.
+fn unmarked(marks: &Bitmap, mut positions: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let start = marks.next_zero(positions.clone());
+        positions.start = marks.next_one(start..positions.end);
+        (start < positions.end).then_some(start..positions.start)
+    })
+}
+
+impl Sweep {
+    /// Removes every unmarked object from the heap and from its accounts.
+    ///
+    /// # Safety
+    /// The world is stopped, eden is empty, and all that lives is marked.
+    pub unsafe fn begin(core: &Core) -> Sweep {
+        let (memory, marks) = (&core.memory, &core.full_tables.marks);
+        // A dead survivor may refer to what is about to go.
+        // SAFETY: unmarked words hold nothing that lives.
+        unmarked(marks, memory.survivor().occupied()).for_each(|dead| unsafe { memory.zero(dead) });
+        clear_marks(core, memory.survivor().occupied());
+
+        let large_span = memory.large.occupied();
+        let (large_old, _) = memory.large.sweep_all(0, |array| {
+            let lives = marks.get(array.object.position());
+            if !lives {
+                memory.cards.clean_cards(array.positions());
+                memory.survivor().refund(if memory.large.is_young(array.object) { array.words } else { 0 });
+            }
+            lives
+        });
+        clear_marks(core, large_span);
+
+        let (old, starts) = (&memory.old, &memory.old_starts);
+        let live: usize = accelerated(
+            #[inline(always)]
+            || {
+                let keep_live = |block: usize| {
+                    starts.blocks[block].store(starts.block(block) & marks.block(block), Relaxed);
+                    marks.block(block).count_ones() as usize
+                };
+                (old.start / BLOCK..old.top().div_ceil(BLOCK)).map(keep_live).sum()
+            },
+        );
+        let top = marks.last_one(old.occupied()).map_or(old.start, |last| last + 1);
+        old.reset(top, large_old);
+        old.refund(top - old.start - live);
+        memory.holes.iter().for_each(|holes| holes.clear());
+        Sweep { chunks: old.start / CHUNK..top.div_ceil(CHUNK), top, free: FreeWords::default() }
+    }
+
+    /// Sweeps one chunk, or returns false if none is left.
+    pub fn step(&mut self, core: &Core) -> bool {
+        let (memory, marks) = (&core.memory, &core.full_tables.marks);
+        let (Some(chunk), Some(holes)) = (self.chunks.next_back(), &memory.holes) else { return false };
+        let positions = chunk * CHUNK..self.top.min((chunk + 1) * CHUNK);
+        if core.config.stress_interval != 0 {
+            // SAFETY: unmarked words below the top hold nothing, and are not on offer yet.
+            unmarked(marks, positions.clone()).for_each(|dead| unsafe { memory.poison(dead) });
+        }
+        let found = holes.add_chunk(chunk, marks, self.top);
+        clear_marks(core, positions);
+        memory.old.charge_regardless(found.slivers);
+        self.free.total += found.total;
+        self.free.scattered += found.scattered;
+        true
+    }
+}

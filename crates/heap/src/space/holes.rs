@@ -1,0 +1,162 @@
+//! The free memory between the old space's objects, which a concurrent cycle leaves instead of compacting.
+//!
+//! A bitmap is the only record, so a hole of any size costs nothing. Chunks are listed by the biggest object
+//! that they can take. A [`HoleCursor`] owns a chunk while it bump-allocates through its holes.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+
+use super::CHUNK;
+use super::bitmap::{BLOCK, Bitmap, bits_below};
+
+/// A chunk of class `n` can take an object of `CLASSES[n]` words.
+const CLASSES: [usize; 17] = [2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, CHUNK];
+
+pub struct Holes {
+    /// In a listed chunk, set for each word that is not free.
+    taken: Bitmap,
+    chunks: Mutex<[Vec<usize>; CLASSES.len()]>,
+}
+
+/// Free words, by how usable they are.
+#[derive(Clone, Copy, Default)]
+pub struct FreeWords {
+    pub total: usize,
+    /// In blocks that also hold objects.
+    pub scattered: usize,
+    /// In holes of fewer than four words, which most objects cannot use.
+    pub slivers: usize,
+}
+
+/// The bits at which `length` set bits in a row begin.
+#[inline(always)]
+fn runs(mut bits: u64, length: usize) -> u64 {
+    let mut covered = 1;
+    while covered < length {
+        let step = covered.min(length - covered);
+        bits &= bits >> step;
+        covered += step;
+    }
+    bits
+}
+
+impl Holes {
+    pub fn new(end: usize) -> Option<Holes> {
+        Some(Holes { taken: Bitmap::new(end)?, chunks: Mutex::default() })
+    }
+
+    /// Forgets every hole. No cursor may be open.
+    pub fn clear(&self) {
+        self.chunks.lock().iter_mut().for_each(Vec::clear);
+    }
+
+    /// Makes holes of a chunk's unmarked words below `top`. The chunk is not listed.
+    pub fn add_chunk(&self, chunk: usize, marks: &Bitmap, top: usize) -> FreeWords {
+        let mut found = FreeWords::default();
+        for block in chunk * CHUNK / BLOCK..(chunk + 1) * CHUNK / BLOCK {
+            let below_top =
+                if (block + 1) * BLOCK <= top { u64::MAX } else { bits_below(top.max(block * BLOCK)) };
+            let free = !marks.block(block) & below_top;
+            self.taken.blocks[block].store(!free, Relaxed);
+            let usable = runs(free, 4);
+            found.total += free.count_ones() as usize;
+            found.scattered += if free == u64::MAX { 0 } else { free.count_ones() as usize };
+            found.slivers +=
+                (free & !(usable | usable << 1 | usable << 2 | usable << 3)).count_ones() as usize;
+        }
+        self.list(chunk);
+        found
+    }
+
+    fn list(&self, chunk: usize) {
+        let (mut from, end) = (chunk * CHUNK, (chunk + 1) * CHUNK);
+        // Room for a class lies no earlier than the first room for a smaller one.
+        let fitting = CLASSES
+            .iter()
+            .take_while(|&&words| self.find(from..end, words).inspect(|&at| from = at).is_some());
+        if let Some(class) = fitting.count().checked_sub(1) {
+            self.chunks.lock()[class].push(chunk);
+        }
+    }
+
+    /// The first place for `words`. To stay quick, it looks for small objects only within a block, and for
+    /// big ones only in whole blocks.
+    fn find(&self, within: Range<usize>, words: usize) -> Option<usize> {
+        let mut empty_blocks = 0;
+        (within.start / BLOCK..within.end / BLOCK).find_map(|block| {
+            let free = !self.taken.block(block) & !bits_below(within.start.max(block * BLOCK));
+            if words <= BLOCK {
+                let starts = runs(free, words);
+                return (starts != 0).then(|| block * BLOCK + starts.trailing_zeros() as usize);
+            }
+            empty_blocks = if free == u64::MAX { empty_blocks + 1 } else { 0 };
+            (empty_blocks * BLOCK >= words).then(|| (block + 1 - empty_blocks) * BLOCK)
+        })
+    }
+
+    /// Takes room for one object.
+    pub fn take(&self, words: usize) -> Option<Range<usize>> {
+        let mut cursor = HoleCursor::default();
+        let start = cursor.reserve(self, words, || true)?;
+        cursor.commit(words);
+        cursor.close(self);
+        Some(start..start + words)
+    }
+}
+
+/// Allocates in one chunk's holes at a time.
+#[derive(Default)]
+pub struct HoleCursor {
+    chunk: Option<usize>,
+    /// Where the part of the present hole that is allocated, but not yet noted as taken, begins.
+    start: usize,
+    top: usize,
+    end: usize,
+}
+
+impl HoleCursor {
+    /// Where an object would go. It takes the room only with [`HoleCursor::commit`].
+    /// `may_open` is asked before each new chunk.
+    #[inline(always)]
+    pub fn reserve(&mut self, holes: &Holes, words: usize, may_open: impl FnOnce() -> bool) -> Option<usize> {
+        if self.top + words <= self.end { Some(self.top) } else { self.advance(holes, words, may_open) }
+    }
+
+    #[inline(always)]
+    pub fn commit(&mut self, words: usize) {
+        self.top += words;
+    }
+
+    #[inline(never)]
+    fn advance(&mut self, holes: &Holes, words: usize, may_open: impl FnOnce() -> bool) -> Option<usize> {
+        if self.open_hole(holes, self.end, words) {
+            return Some(self.top);
+        }
+        self.close(holes);
+        // The tightest class that fits leaves the roomy chunks to big objects.
+        let least = CLASSES.partition_point(|&size| size < words);
+        let chunk = may_open().then(|| holes.chunks.lock()[least..].iter_mut().find_map(Vec::pop))??;
+        self.chunk = Some(chunk);
+        self.open_hole(holes, chunk * CHUNK, words).then_some(self.top)
+    }
+
+    fn open_hole(&mut self, holes: &Holes, from: usize, words: usize) -> bool {
+        let Some(chunk_end) = self.chunk.map(|chunk| (chunk + 1) * CHUNK) else { return false };
+        holes.taken.set_range(self.start..self.top);
+        self.start = self.top;
+        let Some(start) = holes.find(from..chunk_end, words) else { return false };
+        (self.start, self.top, self.end) = (start, start, holes.taken.next_one(start..chunk_end));
+        true
+    }
+
+    /// Lists the chunk again, with what is left of its holes.
+    pub fn close(&mut self, holes: &Holes) {
+        let HoleCursor { chunk, start, top, .. } = std::mem::take(self);
+        if let Some(chunk) = chunk {
+            holes.taken.set_range(start..top);
+            holes.list(chunk);
+        }
+    }
+}
