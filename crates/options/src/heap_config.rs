@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use tenure_heap::{Collector, Config};
+use tenure_heap::{Collector, Config, CycleConfig};
 
 use crate::{Flag, Flags};
 
 impl Flags {
     pub fn collector(&self) -> Collector {
         match (self.use_parallel_gc, self.use_par_new_gc) {
+            _ if self.use_conc_mark_sweep_gc => Collector::ConcurrentMarkSweep,
             (true, _) => Collector::Parallel,
             (_, true) => Collector::ParNew,
             _ => Collector::Serial,
@@ -43,6 +44,13 @@ impl Flags {
             overhead_limit: self.use_gc_overhead_limit,
             gc_time_limit: self.gc_time_limit,
             gc_heap_free_limit: self.gc_heap_free_limit,
+            cycles: CycleConfig {
+                initiating_occupancy: self.cms_initiating_occupancy_fraction.try_into().ok(),
+                trigger_ratio: self.cms_trigger_ratio,
+                occupancy_only: self.use_cms_initiating_occupancy_only,
+                serves_explicit: self.explicit_gc_invokes_concurrent,
+                unload_domains: self.cms_class_unloading_enabled,
+            },
             soft_ref_ms_per_mb: self.soft_ref_lru_policy_ms_per_mb.into(),
             unload_domains: self.class_unloading,
             huge_pages: self.use_transparent_huge_pages,

@@ -31,13 +31,22 @@ fn resolve_threads(flags: &mut Flags, machine: &Machine) -> Result<(), Error> {
         flags.mark_derived(Flag::ActiveProcessorCount);
     }
     let cpus = flags.active_processor_count;
-    if !flags.use_serial_gc && !flags.use_parallel_gc && !flags.use_par_new_gc {
+    if !flags.use_serial_gc
+        && !flags.use_parallel_gc
+        && !flags.use_par_new_gc
+        && !flags.use_conc_mark_sweep_gc
+    {
         let refused = |flag| flags.is_explicit(flag);
         flags.use_parallel_gc = !refused(Flag::UseParallelGC) && (cpus >= 2 || refused(Flag::UseSerialGC));
         flags.use_serial_gc = !flags.use_parallel_gc;
         flags.mark_derived(if flags.use_serial_gc { Flag::UseSerialGC } else { Flag::UseParallelGC });
     }
-    if flags.use_serial_gc {
+    if flags.use_conc_mark_sweep_gc && !flags.is_explicit(Flag::MaxTenuringThreshold) {
+        flags.max_tenuring_threshold = 6;
+        flags.mark_derived(Flag::MaxTenuringThreshold);
+    }
+    let refuses_par_new = flags.is_explicit(Flag::UseParNewGC) && !flags.use_par_new_gc;
+    if flags.use_serial_gc || (flags.use_conc_mark_sweep_gc && refuses_par_new) {
         flags.parallel_gc_threads = 1;
     } else if flags.parallel_gc_threads == 0 {
         flags.parallel_gc_threads = Config::threads_for(cpus as usize) as u32;

@@ -11,8 +11,18 @@ use parking_lot::Mutex;
 use super::CHUNK;
 use super::bitmap::{BLOCK, Bitmap, bits_below};
 
-/// A chunk of class `n` can take an object of `CLASSES[n]` words.
-const CLASSES: [usize; 17] = [2, 3, 4, 5, 6, 7, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, CHUNK];
+/// A chunk of class `n` can take an object of `CLASSES[n]` words: 2 to 8, then four steps to each doubling.
+const CLASSES: [usize; 47] = {
+    let mut classes = [2; 47];
+    let mut class = 1;
+    while class < classes.len() {
+        let below: usize = classes[class - 1];
+        classes[class] = below + if below < 8 { 1 } else { 1 << (below.ilog2() - 2) };
+        class += 1;
+    }
+    assert!(classes[class - 1] == CHUNK);
+    classes
+};
 
 pub struct Holes {
     /// In a listed chunk, set for each word that is not free.
@@ -44,7 +54,7 @@ fn runs(mut bits: u64, length: usize) -> u64 {
 
 impl Holes {
     pub fn new(end: usize) -> Option<Holes> {
-        Some(Holes { taken: Bitmap::new(end)?, chunks: Mutex::default() })
+        Some(Holes { taken: Bitmap::new(end)?, chunks: Mutex::new([const { Vec::new() }; CLASSES.len()]) })
     }
 
     /// Forgets every hole. No cursor may be open.
@@ -81,18 +91,18 @@ impl Holes {
         }
     }
 
-    /// The first place for `words`. To stay quick, it looks for small objects only within a block, and for
-    /// big ones only in whole blocks.
+    /// The first place for `words` in a range that ends with a block.
     fn find(&self, within: Range<usize>, words: usize) -> Option<usize> {
-        let mut empty_blocks = 0;
+        // The free words with which the blocks so far end.
+        let mut carried = 0;
         (within.start / BLOCK..within.end / BLOCK).find_map(|block| {
             let free = !self.taken.block(block) & !bits_below(within.start.max(block * BLOCK));
-            if words <= BLOCK {
-                let starts = runs(free, words);
-                return (starts != 0).then(|| block * BLOCK + starts.trailing_zeros() as usize);
+            if carried + free.trailing_ones() as usize >= words {
+                return Some(block * BLOCK - carried);
             }
-            empty_blocks = if free == u64::MAX { empty_blocks + 1 } else { 0 };
-            (empty_blocks * BLOCK >= words).then(|| (block + 1 - empty_blocks) * BLOCK)
+            carried = if free == u64::MAX { carried + BLOCK } else { free.leading_ones() as usize };
+            let starts = if words < BLOCK { runs(free, words) } else { 0 };
+            (starts != 0).then(|| block * BLOCK + starts.trailing_zeros() as usize)
         })
     }
 

@@ -9,8 +9,7 @@ const OPTIONS: &str = "-Xcheck:jni -Xfuture -Xincgc -Xnoincgc -Xnoagent -Xdebug 
     -verbose:jni -verbose:module --illegal-access=";
 
 /// The collectors that Tenure lacks. Each selects the parallel collector.
-pub(super) const COLLECTORS: [&str; 5] =
-    ["UseG1GC", "UseZGC", "UseShenandoahGC", "UseEpsilonGC", "UseConcMarkSweepGC"];
+pub(super) const COLLECTORS: [&str; 4] = ["UseG1GC", "UseZGC", "UseShenandoahGC", "UseEpsilonGC"];
 
 pub(super) fn flag_names() -> impl Iterator<Item = &'static str> {
     FLAG_NAMES.split_ascii_whitespace()

@@ -283,11 +283,9 @@ impl VmOptions {
         let parallel_old = flags.is_explicit(Flag::UseParallelOldGC) && flags.use_parallel_old_gc;
         let mut chosen = self.absent_collectors.clone();
         let absent = chosen.first().copied();
-        // Whoever tuned for CMS chose the sizes of the spaces, and may have named its young collector too.
-        if absent == Some("UseConcMarkSweepGC") {
-            (flags.use_adaptive_size_policy, flags.use_par_new_gc) = (false, false);
-        }
-        chosen.extend(flags.use_par_new_gc.then_some("UseParNewGC"));
+        // CMS may be named together with its young collector.
+        let par_new = flags.use_par_new_gc.then_some("UseParNewGC");
+        chosen.extend(flags.use_conc_mark_sweep_gc.then_some("UseConcMarkSweepGC").or(par_new));
         chosen.extend(flags.use_serial_gc.then_some("UseSerialGC"));
         chosen.extend(
             flags.use_parallel_gc.then_some("UseParallelGC").or(parallel_old.then_some("UseParallelOldGC")),
@@ -308,6 +306,7 @@ impl VmOptions {
             (flags.print_gc || self.gc_log_file.is_some(), "gc"),
             (flags.print_gc_details, "gc*"),
             (flags.print_heap_at_gc, "gc+heap"),
+            (flags.print_cms_initiation_statistics, "gc+ergo"),
             (flags.print_tenuring_distribution, "gc+age=trace"),
             (flags.print_gc_application_stopped_time, "safepoint"),
         ];

@@ -76,6 +76,22 @@ declare_flags! {
         /// Milliseconds that an unread soft reference lives, for each free megabyte of heap.
         SoftRefLRUPolicyMSPerMB soft_ref_lru_policy_ms_per_mb: u32 = 1000;
     }
+    "Concurrent mark-sweep" {
+        /// Collect the old generation while the program runs, and scavenge on several threads.
+        UseConcMarkSweepGC use_conc_mark_sweep_gc: bool = false;
+        /// Start a cycle when the old generation is fuller than this percentage. -1 follows `CMSTriggerRatio`.
+        CMSInitiatingOccupancyFraction cms_initiating_occupancy_fraction: i32 = -1;
+        /// Start a cycle when this percentage of the `MinHeapFreeRatio` share is used.
+        CMSTriggerRatio cms_trigger_ratio: u32 = 80, in 0..=100;
+        /// Do not start a cycle because the old generation is predicted to fill.
+        UseCMSInitiatingOccupancyOnly use_cms_initiating_occupancy_only: bool = false;
+        /// Unload classes in a cycle, and run one when class metadata reaches its high-water mark.
+        CMSClassUnloadingEnabled cms_class_unloading_enabled: bool = true;
+        /// Make `System.gc()` wait for a cycle instead of stopping the program.
+        ExplicitGCInvokesConcurrent explicit_gc_invokes_concurrent: bool = false;
+        /// Log why each cycle starts, as `-Xlog:gc+ergo` does.
+        PrintCMSInitiationStatistics print_cms_initiation_statistics: bool = false;
+    }
     "Memory outside the heap" {
         /// Class metadata that triggers the first full collection (also `PermSize`).
         MetaspaceSize metaspace_size: usize = 21 * MIB;

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use tenure_heap::{Collector, GcEvent, GcKind, SpaceUsage, Usage};
+use tenure_heap::{Collector, CycleNotice, GcEvent, GcKind, SpaceUsage, Trigger, Usage};
 
 use super::{ANY_OUTPUT, Level, Ordering, info, write};
 use crate::{heap, metaspace, vm};
@@ -16,6 +16,7 @@ fn names() -> [&'static str; 3] {
     match heap().config().collector {
         Collector::Serial => ["Serial", "DefNew", "Tenured"],
         Collector::Parallel => ["Parallel", "PSYoungGen", "ParOldGen"],
+        Collector::ConcurrentMarkSweep => ["Concurrent Mark Sweep", "ParNew", "CMS"],
         Collector::ParNew => ["ParNew", "ParNew", "Tenured"],
     }
 }
@@ -55,10 +56,14 @@ pub fn log_collection(event: &GcEvent, metadata: [SpaceUsage; 2]) {
     let line =
         |tags: &[&str], level, text: fmt::Arguments<'_>| write(tags, level, format_args!("GC({id}) {text}"));
     let detail = |tag, text: fmt::Arguments<'_>| line(&["gc", tag], Level::Info, text);
-    let kind = if event.kind == GcKind::Young { "Young" } else { "Full" };
-    let title = format_args!("Pause {kind} ({})", event.cause.name());
+    let (kind, cause) = (event.kind, event.cause.name());
+    let title = match kind {
+        GcKind::Young | GcKind::Full => format!("Pause {kind:?} ({cause})"),
+        GcKind::InitialMark => "Pause Initial Mark".into(),
+        GcKind::Remark => "Pause Remark".into(),
+    };
 
-    detail("start", title);
+    detail("start", format_args!("{title}"));
     for phase in &event.phases {
         detail("phases", format_args!("{} {}", phase.name, millis(phase.duration)));
     }
@@ -87,7 +92,29 @@ pub fn log_collection(event: &GcEvent, metadata: [SpaceUsage; 2]) {
         "Reaching safepoint: {reaching} ns, At safepoint: {} ns",
         total.saturating_sub(reaching)
     );
-    info(&["safepoint"], format_args!("Safepoint \"Collect{kind}\", {times}, Total: {total} ns"));
+    info(&["safepoint"], format_args!("Safepoint \"Collect{kind:?}\", {times}, Total: {total} ns"));
+}
+
+/// What a concurrent cycle reports between its pauses.
+pub fn log_cycle(notice: &CycleNotice) {
+    match *notice {
+        CycleNotice::Triggered(Trigger { reason, occupancy, threshold, seconds_to_full, cycle_seconds }) => {
+            let [occupancy, threshold] = [occupancy, threshold].map(|share| share * 100.0);
+            let times = format_args!("full in {seconds_to_full:.3}s, a cycle takes {cycle_seconds:.3}s");
+            let shares = format_args!("occupancy {occupancy:.1}%, threshold {threshold:.1}%");
+            info(&["gc", "ergo"], format_args!("Starting a cycle ({reason}): {shares}, {times}"));
+        }
+        CycleNotice::Phase { id, name, duration } => {
+            info(&["gc"], format_args!("GC({id}) Concurrent {name} {}", millis(duration)));
+        }
+        CycleNotice::Swept { id, in_holes, scattered } => {
+            let (kib, percent) = (in_holes / KIB, scattered * 100 / in_holes.max(1));
+            info(
+                &["gc", "freelist"],
+                format_args!("GC({id}) Free in holes: {kib}K, fragmentation {percent}%"),
+            );
+        }
+    }
 }
 
 fn ages(event: &GcEvent, line: impl Fn(&[&str], Level, fmt::Arguments<'_>)) {

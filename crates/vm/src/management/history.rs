@@ -73,6 +73,10 @@ pub fn record_collection(event: &GcEvent) {
     let (manager, metadata) = (Manager::of(event.kind), Pool::Metadata as usize);
     let start = event.start.saturating_duration_since(vm().started);
 
+    // A concurrent cycle counts once, at its remark.
+    if event.kind == tenure_heap::GcKind::InitialMark {
+        return logging::log_collection(event, [after[metadata]; 2]);
+    }
     let mut history = HISTORY.lock();
     before[metadata] = history.metadata_before.take().unwrap_or(after[metadata]);
     let number = history.latest[manager as usize].map_or(1, |latest| latest.number + 1);

@@ -31,6 +31,7 @@ impl Pool {
         let [old, eden, survivor] = match heap().config().collector {
             Collector::Serial => ["Tenured Gen", "Eden Space", "Survivor Space"],
             Collector::Parallel => ["PS Old Gen", "PS Eden Space", "PS Survivor Space"],
+            Collector::ConcurrentMarkSweep => ["CMS Old Gen", "Par Eden Space", "Par Survivor Space"],
             Collector::ParNew => ["Tenured Gen", "Par Eden Space", "Par Survivor Space"],
         };
         ["CodeCache", "Metaspace", old, eden, survivor][self as usize]
@@ -78,6 +79,7 @@ impl Manager {
         let [young, full] = match heap().config().collector {
             Collector::Serial => ["Copy", "MarkSweepCompact"],
             Collector::Parallel => ["PS Scavenge", "PS MarkSweep"],
+            Collector::ConcurrentMarkSweep => ["ParNew", "ConcurrentMarkSweep"],
             Collector::ParNew => ["ParNew", "MarkSweepCompact"],
         };
         ["CodeCacheManager", "Metaspace Manager", young, full][self as usize]

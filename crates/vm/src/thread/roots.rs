@@ -45,6 +45,10 @@ unsafe impl Embedder for Runtime {
         sync::announce_pending_references();
     }
 
+    fn cycle_progressed(&self, notice: &tenure_heap::CycleNotice) {
+        crate::logging::log_cycle(notice);
+    }
+
     fn collected(&self, pause: &Pause<'_>, event: &GcEvent) {
         if let Some(class) = jdk::SOFT_REFERENCE.if_loaded()
             // SAFETY: the world is stopped, and the collection is over.
