@@ -82,18 +82,20 @@ impl Adaptive {
 
     /// Resizes the spaces and returns the next tenuring threshold.
     pub fn after_scavenge(&mut self, memory: &Memory, survival: &Survival, pause: Duration) -> u32 {
-        self.young_cost.add(pause.as_secs_f64() / self.last_scavenge.elapsed().as_secs_f64());
+        let cost = pause.as_secs_f64() / self.last_scavenge.elapsed().as_secs_f64();
+        self.young_cost.add(cost);
         self.last_scavenge = Instant::now();
         self.promotion_rate.add(survival.promoted as f64 / survival.collected.max(1) as f64);
-        self.aim_young(pause);
+        // One costly scavenge lifts the mean for long, but only costly ones should grow eden.
+        self.aim_young(pause, cost.min(self.young_cost.mean()));
         let threshold = self.aim_survivors(survival);
         self.divide(memory, 0);
         threshold
     }
 
-    fn aim_young(&mut self, pause: Duration) {
+    fn aim_young(&mut self, pause: Duration, cost: f64) {
         let Geometry { max_young, max_eden, freedom, .. } = self.geometry;
-        let cost = self.young_cost.mean();
+
         let target = self.young_target;
         self.young_target = if self.pause_goal.is_some_and(|goal| pause > goal) {
             target / 4 * 3
@@ -102,7 +104,7 @@ impl Adaptive {
             (target * if cost > 4.0 * self.cost_goal { 3 } else { 2 })
                 .min(if passes_ratio { max_eden } else { max_young })
                 .max(target)
-        } else if cost < self.cost_goal / 4.0 {
+        } else if self.young_cost.mean() < self.cost_goal / 4.0 {
             (target / 16 * 15).max(self.first_young.min(target))
         } else {
             target
