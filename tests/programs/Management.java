@@ -22,7 +22,10 @@ public class Management {
 
     static void memory() throws Exception {
         MemoryPoolMXBean old = null;
-        for (MemoryPoolMXBean pool : ManagementFactory.getMemoryPoolMXBeans()) {
+        // The library's order depends on the pools' names.
+        var pools = new java.util.ArrayList<>(ManagementFactory.getMemoryPoolMXBeans());
+        pools.sort(java.util.Comparator.comparing(pool -> pool.getType() + " " + pool.isUsageThresholdSupported()));
+        for (MemoryPoolMXBean pool : pools) {
             if (pool.getType() == MemoryType.HEAP || pool.getName().equals("Metaspace")) {
                 Show.line(pool.getType(), pool.isUsageThresholdSupported(), pool.isCollectionUsageThresholdSupported(),
                         pool.getMemoryManagerNames().length, pool.getPeakUsage().getUsed() >= 0);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use xshell::{Shell, cmd};
 
-use crate::{docs, tools};
+use crate::{HEAP_MODEL, docs, tools};
 
 const PYTHON: [&str; 4] = ["benchmarks/run", "benchmarks/tools", "tests/behaviour/run", "tests/openjdk/run"];
 const JAVA: [&str; 6] = [
@@ -21,6 +21,8 @@ pub fn all(shell: &Shell) -> Result<()> {
     tools::select_jdk(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo clippy --workspace --all-targets -- --deny warnings").run()?;
+    cmd!(shell, "cargo fmt --check --manifest-path {HEAP_MODEL}").run()?;
+    cmd!(shell, "cargo clippy --manifest-path {HEAP_MODEL} --all-targets -- --deny warnings").run()?;
     docs::check(shell)?;
     python(shell)?;
     java_and_c(shell)

@@ -16,6 +16,9 @@ cargo xtask docs               rewrite the flag tables of docs/options.md
 cargo xtask openjdk [ARGS]     OpenJDK's own tests, fetched from Debian (tests/openjdk/run --help)
 cargo xtask bench [ARGS]       every published figure (benchmarks/run --help)";
 
+/// Loom's checks of the heap's protocols. It lies outside the workspace.
+const HEAP_MODEL: &str = "crates/heap/model/Cargo.toml";
+
 fn main() -> Result<()> {
     let shell = Shell::new()?;
     shell.change_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(".."));
@@ -36,9 +39,11 @@ fn main() -> Result<()> {
 fn test(shell: &Shell) -> Result<()> {
     lint::all(shell)?;
     cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
+    cmd!(shell, "cargo test --manifest-path {HEAP_MODEL}").run()?;
     let vm = vm_command(shell, "debug");
     cmd!(shell, "tests/behaviour/run --vm {vm}").run()?;
-    for options in ["-XX:+UseSerialGC", "-XX:+UseParallelGC -XX:+VerifyAfterGC"] {
+    let concurrent = "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=30 -XX:+VerifyAfterGC";
+    for options in ["-XX:+UseSerialGC", "-XX:+UseParallelGC -XX:+VerifyAfterGC", concurrent] {
         cmd!(shell, "benchmarks/run --size small --runs 1 --vm {vm}' '{options}").run()?;
     }
     Ok(())

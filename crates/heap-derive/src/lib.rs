@@ -50,7 +50,11 @@ fn expand(input: &DeriveInput) -> Result<TokenStream, Error> {
     // Only a struct's references lie at the same offsets in every value.
     let offsets = matches!(input.data, Data::Struct(_)).then(|| {
         let (members, types) = (variants[0].1.members(), variants[0].1.iter().map(|field| &field.ty));
+        let named = members.clone();
         quote! {
+            const FIELDS: &'static [(&'static str, usize)] =
+                &[#((::core::stringify!(#named), ::core::mem::offset_of!(Self, #named))),*];
+
             fn offsets(base: usize, offsets: &mut ::std::vec::Vec<usize>) -> bool {
                 true #(&& <#types as #trace>::offsets(base + ::core::mem::offset_of!(Self, #members), offsets))*
             }

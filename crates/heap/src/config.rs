@@ -11,12 +11,12 @@ pub enum Collector {
     Parallel,
     /// Several threads scavenge, one compacts, and sizes follow the same rules as `Serial`.
     ParNew,
-    /// Several threads scavenge, and one marks and sweeps the old generation while the program runs.
+    /// Several threads scavenge, and the old generation is marked and swept while the program runs.
     /// If that falls behind, several compact.
     ConcurrentMarkSweep,
 }
 
-/// When [`Collector::ConcurrentMarkSweep`] runs a cycle.
+/// When and how [`Collector::ConcurrentMarkSweep`] runs a cycle.
 #[derive(Clone, Debug)]
 pub struct CycleConfig {
     /// The old generation's occupancy, in percent, above which one starts (`CMSInitiatingOccupancyFraction`).
@@ -29,6 +29,11 @@ pub struct CycleConfig {
     pub serves_explicit: bool,
     /// Whether domains can die in a cycle (`CMSClassUnloadingEnabled`).
     pub unload_domains: bool,
+    /// Whether eden is emptied for the remark. If not, the remark traces it (`CMSScavengeBeforeRemark`).
+    pub scavenge_before_remark: bool,
+    /// The threads that mark beside the program, at most [`Config::threads`]. Unset, a quarter of those
+    /// (`ConcGCThreads`).
+    pub threads: Option<usize>,
 }
 
 impl Default for CycleConfig {
@@ -39,6 +44,8 @@ impl Default for CycleConfig {
             occupancy_only: false,
             serves_explicit: false,
             unload_domains: true,
+            scavenge_before_remark: true,
+            threads: None,
         }
     }
 }
@@ -78,7 +85,7 @@ pub struct Config {
     pub adaptive_sizing: bool,
     /// Adaptive sizing aims to spend 1/(1 + this) of the time collecting (`GCTimeRatio`).
     pub gc_time_ratio: u32,
-    /// Adaptive sizing shrinks eden while young pauses last longer than this (`MaxGCPauseMillis`).
+    /// The goal for young pauses, by which `Parallel` and `ConcurrentMarkSweep` size eden (`MaxGCPauseMillis`).
     pub max_pause: Option<Duration>,
     /// Whether `Parallel` fails an allocation rather than collect almost all the time (`UseGCOverheadLimit`).
     pub overhead_limit: bool,

@@ -174,7 +174,7 @@ pub enum CycleNotice {
     Phase {
         /// The id of the cycle's initial mark.
         id: u64,
-        /// `Mark`, `Preclean` or `Sweep`. The sweep also clears the marks.
+        /// `Mark`, `Preclean`, `Sweep` or `Reset`.
         name: &'static str,
         /// How long it took, with the pauses that interrupted it.
         duration: Duration,
@@ -207,11 +207,21 @@ pub struct Statistics {
     pub collecting: Option<Cause>,
     /// The number of events.
     pub pauses: u64,
+    /// When the latest young pause began and ended, and the latest of any other kind.
+    pub last_pauses: [Option<(Instant, Instant)>; 2],
+    /// Bytes that collections have freed.
+    pub freed: u64,
+    /// Bytes that scavenges have promoted.
+    pub promoted: u64,
 }
 
 impl Statistics {
-    /// Counts a collection and returns its id.
-    pub(crate) fn record(&mut self, kind: GcKind, pause: Duration, end: Instant) -> u64 {
+    pub(crate) fn record(&mut self, event: &GcEvent) {
+        let &GcEvent { kind, start, pause, .. } = event;
+        let end = start + pause;
+        self.last_pauses[usize::from(kind != GcKind::Young)] = Some((start, end));
+        self.freed += event.before.used().saturating_sub(event.after.used()) as u64;
+        self.promoted += event.promoted as u64;
         self.collecting = None;
         self.pauses += 1;
         if kind == GcKind::Young {
@@ -224,6 +234,5 @@ impl Statistics {
             self.full_time += pause;
             self.last_full = Some(end);
         }
-        self.pauses - 1
     }
 }

@@ -218,6 +218,61 @@ fn panics_leave_the_heap_sound() {
 }
 
 #[test]
+fn a_value_left_pending_is_dropped_once_with_the_heap() {
+    let counter = Arc::new(());
+    let heap = Heap::builder().on_collection(|_| panic!("in the listener")).build().unwrap();
+    let mut mutator = heap.attach();
+    mutator.run(|cx| _ = cx.alloc(Untraced(counter.clone())));
+    let witness = counter.clone();
+    assert!(catch_unwind(AssertUnwindSafe(|| mutator.collect())).is_err());
+    drop((mutator, heap));
+    assert_eq!(Arc::strong_count(&witness), 2);
+}
+
+#[test]
+fn a_scope_that_ends_out_of_turn_leaves_the_other_root() {
+    let mut outer = mutator();
+    let (opened, ended) = (std::sync::Barrier::new(2), std::sync::Barrier::new(2));
+    std::thread::scope(|threads| {
+        outer.scope(|mutator, _: &Scoped<str>| {
+            let mut spare = std::mem::replace(mutator, mutator.heap().attach());
+            let (opened, ended) = (&opened, &ended);
+            threads.spawn(move || {
+                spare.scope(|mutator, text: &Scoped<str>| {
+                    mutator.run(|cx| text.set(cx, cx.alloc_str("kept").ok()));
+                    [opened, ended].into_iter().for_each(|barrier| _ = barrier.wait());
+                    mutator.collect();
+                    mutator.run(|cx| _ = cx.alloc_str("lost"));
+                    assert_eq!(mutator.run(|cx| text.get(cx).unwrap().get(cx).to_owned()), "kept");
+                })
+            });
+            opened.wait();
+        });
+        ended.wait();
+    });
+}
+
+#[test]
+fn scattered_stores_in_a_long_slice_of_enums_survive() {
+    for collector in COLLECTORS {
+        let mut mutator = heap(collector, 0).attach();
+        let cells =
+            mutator.run(|cx| cx.root(cx.alloc_slice(20_000, |_| Locked::new(Value::Number(0)))?)).unwrap();
+        mutator.collect();
+        let written = || (0..20_000).step_by(37);
+        mutator.run(|cx| {
+            for index in written() {
+                cells.get(cx).get(cx)[index].set(cx, Value::Text(cx.alloc_str(&index.to_string()).unwrap()));
+            }
+        });
+        mutator.collect_young();
+        mutator.run(|cx| {
+            assert!(written().all(|index| show(cx, cells.get(cx).get(cx)[index].get()) == index.to_string()))
+        });
+    }
+}
+
+#[test]
 fn an_identity_hash_survives_moves() {
     let mut mutator = mutator();
     let root = mutator.run(|cx| cx.root(cx.alloc(1u32)?)).unwrap();

@@ -16,6 +16,17 @@ impl Flags {
         }
     }
 
+    /// The percentage of class metadata's high-water mark above which a concurrent cycle starts.
+    pub fn metadata_trigger_percent(&self) -> usize {
+        let by_ratio = self.is_explicit(Flag::CMSTriggerPermRatio) || self.is_explicit(Flag::MaxPermSize);
+        let free = self.min_heap_free_ratio as usize;
+        match usize::try_from(self.cms_initiating_perm_occupancy_fraction) {
+            Ok(percent) => percent.min(100),
+            Err(_) if by_ratio => 100 - free + self.cms_trigger_perm_ratio as usize * free / 100,
+            Err(_) => 100,
+        }
+    }
+
     /// A heap for the JVM. What the user left unsaid is left to the heap.
     pub fn heap_config(&self) -> Config {
         let given = |flag, value| self.is_explicit(flag).then_some(value);
@@ -50,6 +61,8 @@ impl Flags {
                 occupancy_only: self.use_cms_initiating_occupancy_only,
                 serves_explicit: self.explicit_gc_invokes_concurrent,
                 unload_domains: self.cms_class_unloading_enabled,
+                scavenge_before_remark: self.cms_scavenge_before_remark,
+                threads: nonzero(self.conc_gc_threads as usize),
             },
             soft_ref_ms_per_mb: self.soft_ref_lru_policy_ms_per_mb.into(),
             unload_domains: self.class_unloading,

@@ -52,6 +52,7 @@ fn resolve_threads(flags: &mut Flags, machine: &Machine) -> Result<(), Error> {
         flags.parallel_gc_threads = Config::threads_for(cpus as usize) as u32;
     }
     flags.mark_derived(Flag::ParallelGCThreads);
+    flags.conc_gc_threads = flags.conc_gc_threads.min(flags.parallel_gc_threads);
     match flags.thread_stack_size {
         0 => flags.thread_stack_size = Flags::default().thread_stack_size,
         size @ ..SMALLEST_STACK_KIB => {

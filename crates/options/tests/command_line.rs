@@ -186,14 +186,48 @@ fn a_refusal_names_the_cause_and_the_cure() {
 
 #[test]
 fn options_without_effect_are_named_in_one_line() {
-    let launch =
-        launch("-server -XX:+UseG1GC -XX:G1HeapRegionSize=8M -XX:-UseCompressedOops -Xshare:off Main");
+    let launch = launch("-server -XX:+UseG1GC -XX:G1HeapRegionSize=8M -XX:-UseCompressedOops Main");
     let [line] = &launch.notices[..] else { panic!("{:?}", launch.notices) };
     assert!(
-        line.contains("UseG1GC")
-            && line.ends_with("-XX:G1HeapRegionSize=8M -XX:-UseCompressedOops -Xshare:off")
+        line.contains("UseG1GC selects Tenure's low-pause collector")
+            && line.ends_with("-XX:G1HeapRegionSize=8M -XX:-UseCompressedOops")
     );
     assert!(launch.flags.use_compressed_oops);
+}
+
+#[test]
+fn low_pause_options_select_cms() {
+    for options in
+        ["-XX:+UseG1GC", "-XX:+UseZGC", "-XX:+UseShenandoahGC", "-Xincgc", "-Xconcgc -XX:+UseParNewGC"]
+    {
+        assert_eq!(launch(&format!("{options} M")).flags.collector(), Collector::ConcurrentMarkSweep);
+    }
+    let launch =
+        launch("-Xconcgc -XX:ParallelGCThreads=4 -XX:ConcGCThreads=2 -XX:-CMSScavengeBeforeRemark M");
+    let cycles = launch.flags.heap_config().cycles;
+    assert_eq!((cycles.threads, cycles.scavenge_before_remark, launch.notices.len()), (Some(2), false, 0));
+}
+
+#[test]
+fn the_metadata_trigger_follows_the_permgen_options() {
+    let options = [
+        "",
+        "-XX:MaxPermSize=64m",
+        "-XX:CMSTriggerPermRatio=50",
+        "-XX:CMSInitiatingPermOccupancyFraction=70",
+    ];
+    let percents = options.map(|option| launch(&format!("{option} M")).flags.metadata_trigger_percent());
+    assert_eq!(percents, [100, 92, 80, 70]);
+}
+
+#[test]
+fn jdk_8_log_flags_select_their_output() {
+    let log =
+        launch("-Xloggc:g -XX:+PrintReferenceGC -XX:PrintFLSStatistics=0 -XX:+PrintSafepointStatistics M")
+            .log;
+    let [file] = &log.outputs[..] else { panic!("{log:?}") };
+    assert!(file.wants(&["gc", "ref"], Level::Debug) && file.wants(&["safepoint"], Level::Info));
+    assert!(!file.wants(&["gc", "freelist"], Level::Info));
 }
 
 /// A line may begin with `JAVA_TOOL_OPTIONS="..."`, or be `@name{the text of that file}`.

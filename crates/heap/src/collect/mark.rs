@@ -11,14 +11,14 @@ use super::references::{self, Discovery, Reachability, SoftPolicy};
 use super::timeline::Timeline;
 use super::trace::{Tracer, trace};
 use super::work_list::{Task, WorkList};
-use super::workers::Workers;
 use crate::core::Core;
+use crate::mutator::safepoint::Safepoints;
 use crate::object::header::{HASHED_IN_PLACE, KEPT};
 use crate::object::layout::Domain;
 use crate::object::reference::RawRef;
 use crate::object::shape_table::Scan;
 use crate::object::view::{Field, Object};
-use crate::raw::Pause;
+use crate::raw::{MutatorLocal, Pause};
 use crate::roots::domains::DomainState;
 use crate::roots::slots::SlotKind;
 use crate::roots::visitor::RootVisitor;
@@ -33,7 +33,9 @@ pub struct Marking<'a> {
     core: &'a Core,
     /// Absent while the program runs.
     pause: Option<&'a Pause<'a>>,
-    workers: Option<&'a Workers>,
+    threads: usize,
+    /// The thread that leads while the program runs. All yield when a pause waits for it.
+    leader: Option<&'a MutatorLocal>,
     unloads_domains: bool,
     mutations: Vec<MutationSet<'a>>,
 }
@@ -60,9 +62,10 @@ impl Progress {
 }
 
 impl<'a> Marking<'a> {
-    /// A stage that marks only old objects, which no scavenge moves, on one thread.
-    pub fn concurrent(core: &'a Core, pause: Option<&'a Pause<'a>>) -> Self {
-        Marking { core, pause, workers: None, unloads_domains: true, mutations: Vec::new() }
+    /// A stage that marks only old objects, which no scavenge moves.
+    pub fn concurrent(core: &'a Core, leader: &'a MutatorLocal, pause: Option<&'a Pause<'a>>) -> Self {
+        let threads = core.config.cycles.threads.unwrap_or(1);
+        Marking { core, pause, threads, leader: Some(leader), unloads_domains: true, mutations: Vec::new() }
     }
 
     /// The last or only stage. `mutations` are those that an earlier one has not seen.
@@ -76,7 +79,8 @@ impl<'a> Marking<'a> {
         Marking {
             core,
             pause: Some(pause),
-            workers: parallel.then_some(&core.workers),
+            threads: if parallel { core.config.threads } else { 1 },
+            leader: None,
             unloads_domains,
             mutations,
         }
@@ -96,12 +100,13 @@ impl<'a> Marking<'a> {
         timeline: &mut Timeline,
     ) -> (Vec<(Field, RawRef)>, Vec<Domain>) {
         let Core { slots, full_tables, domains, .. } = self.core;
-        let soft = progress.discovery.policy();
         let mut leader = Marker::<false>::resume(&self, progress);
-        std::mem::take(&mut leader.deferred).into_iter().for_each(|object| leader.scan_unusual(object));
+        let mut deferred = std::mem::take(&mut leader.deferred);
+        deferred.sort_unstable();
+        deferred.dedup();
+        deferred.into_iter().for_each(|object| leader.scan_unusual(object));
         leader.keep_held_domains();
-        let helper = || Marker::resume(&self, Progress::empty(soft));
-        timeline.workers = trace(self.workers, &mut leader, self.root_sets().iter().sum(), helper);
+        timeline.workers = leader.trace(self.root_sets().iter().sum());
         timeline.end_phase("Mark");
 
         timeline.references = references::settle(self.core, &mut leader);
@@ -168,6 +173,12 @@ impl Marker<'_, true> {
         let Ok(()) = unsafe { memory.try_for_each_in_young_space(queue_fields) };
     }
 
+    /// Marks until no task is left, or a pause is wanted. Returns whether none is left.
+    pub fn advance(&mut self) -> bool {
+        self.trace(0);
+        self.tasks.is_empty()
+    }
+
     pub fn suspend(self) -> Progress {
         Progress { tasks: self.tasks, discovery: self.discovery, deferred: self.deferred }
     }
@@ -179,6 +190,12 @@ impl<'a, const CONCURRENT: bool> Marker<'a, CONCURRENT> {
         Marker { marking, memory, tables, tasks, discovery, deferred, roots: Vec::new() }
     }
 
+    fn trace(&mut self, root_sets: usize) -> usize {
+        let (marking, soft) = (self.marking, self.discovery.policy());
+        let helper = || Marker::resume(marking, Progress::empty(soft));
+        trace(&marking.core.workers, marking.threads, self, root_sets, helper)
+    }
+
     /// Scans again what changed in marked objects. An unmarked one is scanned if it is ever reached.
     pub fn rescan(&mut self, set: &MutationSet<'_>) {
         let (memory, tables) = (self.memory, self.tables);
@@ -187,7 +204,7 @@ impl<'a, const CONCURRENT: bool> Marker<'a, CONCURRENT> {
                 if is_marked(tables, object) {
                     // SAFETY: a marked start is an object that was reached, and so is complete.
                     let view = unsafe { memory.object(object) };
-                    if view.entry.scan == Scan::Detailed {
+                    if view.reference_fields().is_some() || (CONCURRENT && view.is_traced()) {
                         return self.scan_unusual(object);
                     }
                     view.for_each_field_within(dirty, |field| _ = self.follow(field.get()));
@@ -392,7 +409,13 @@ impl<const CONCURRENT: bool> Tracer for Marker<'_, CONCURRENT> {
         true
     }
 
+    fn must_yield(&self) -> bool {
+        CONCURRENT && self.marking.leader.is_some_and(Safepoints::is_requested)
+    }
+
     fn absorb(&mut self, mut helper: Self) {
+        self.tasks.absorb(helper.tasks);
+        self.deferred.append(&mut helper.deferred);
         self.roots.append(&mut helper.roots);
         self.discovery.absorb(helper.discovery);
     }
@@ -418,7 +441,6 @@ impl Reachability for Marker<'_, false> {
             let target = self.follow(field.get());
             self.note_target(holder, target);
         }
-        let (marking, soft) = (self.marking, self.discovery.policy());
-        trace(marking.workers, self, 0, || Marker::resume(marking, Progress::empty(soft)));
+        self.trace(0);
     }
 }

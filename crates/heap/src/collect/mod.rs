@@ -12,7 +12,7 @@ pub mod workers;
 pub mod young;
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use self::full::FullPlan;
 use self::references::SoftPolicy;
@@ -187,7 +187,8 @@ impl Pause<'_> {
     fn begin(&mut self, kind: GcKind, cause: Cause) -> Collection {
         let core = self.heap().core();
         let mut timeline = Timeline::start();
-        self.collected = true;
+        self.last_collection = Some(kind);
+        core.embedder.collecting();
         core.statistics.lock().collecting = Some(cause);
         (0..self.threads().len()).for_each(|index| self.local(index).set_buffer(0..0));
         if core.config.verify_before && !self.after_failure {
@@ -214,13 +215,18 @@ impl Pause<'_> {
         let soft_clock = (now - core.started).as_millis() as i64;
         core.soft_clock.store(soft_clock, Relaxed);
         let tenuring_threshold = core.policy.lock().tenuring_threshold;
+        let id = core.statistics.lock().pauses;
         let event = GcEvent {
-            id: core.statistics.lock().record(kind, now - start, now),
+            id,
             kind,
             cause,
             start,
             pause: now - start,
-            time_to_safepoint: std::mem::take(&mut self.time_to_safepoint),
+            time_to_safepoint: if start == self.requested() {
+                self.time_to_safepoint()
+            } else {
+                Duration::ZERO
+            },
             before,
             after: core.memory.usage(),
             phases: timeline.phases,
@@ -232,6 +238,7 @@ impl Pause<'_> {
             references: timeline.references,
             soft_clock,
         };
+        core.statistics.lock().record(&event);
         core.embedder.collected(self, &event);
         event.id
     }

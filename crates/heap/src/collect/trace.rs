@@ -6,19 +6,17 @@
 //! Termination: a worker goes idle only with its own deque empty, and a thief counts itself as active before
 //! it steals. So when no worker is active, no work is left.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
-
-use crossbeam_deque::{Stealer, Worker};
-use parking_lot::Mutex;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use super::work_list::{Task, WorkList};
-use super::workers::{Backoff, Workers};
+use super::workers::Workers;
 use crate::sys::cpu::accelerated;
+use crate::sys::sync::{AtomicUsize, Backoff, Mutex, Stealer, Worker};
 
 /// The tasks that the leader does alone.
 const SOLO_TASKS: usize = 8192;
 /// The tasks between two looks at whether another worker is hungry.
-pub const BATCH: usize = 256;
+const BATCH: usize = 256;
 
 /// One worker's side of a trace. With `SHARED`, other workers run at the same time.
 pub trait Tracer: Send + Sized {
@@ -30,21 +28,29 @@ pub trait Tracer: Send + Sized {
     /// Runs the next task, or returns false if there is none.
     fn step<const SHARED: bool>(&mut self) -> bool;
 
-    /// Takes over what a helper has found.
+    /// Whether to stop early and keep the tasks that are left. Once true for one worker, it is for all.
+    /// A trace that may yield has no root sets.
+    fn must_yield(&self) -> bool {
+        false
+    }
+
+    /// Takes over what a helper has found, and any tasks that it left.
     fn absorb(&mut self, helper: Self);
 }
 
-/// Traces from the leader's pending tasks and from `root_sets` sets of roots. Returns how many threads worked.
+/// Traces from the leader's pending tasks and from `root_sets` sets of roots, on at most `threads` threads.
+/// Returns how many worked.
 pub fn trace<T: Tracer>(
-    workers: Option<&Workers>,
+    workers: &Workers,
+    threads: usize,
     leader: &mut T,
     root_sets: usize,
     helper: impl Fn() -> T + Sync,
 ) -> usize {
-    let workers = workers.filter(|workers| workers.helpers() > 0);
     let (mut next_root, mut done) = (0, 0);
     loop {
         done += match run_batch::<T, false>(leader) {
+            BATCH if leader.must_yield() => return 1,
             BATCH => BATCH,
             _ if next_root == root_sets => return 1,
             tasks => {
@@ -54,15 +60,15 @@ pub fn trace<T: Tracer>(
             }
         };
         let shareable = leader.work_list().has_surplus() || next_root < root_sets;
-        if let Some(workers) = workers.filter(|_| done >= SOLO_TASKS && shareable) {
-            return trace_together(workers, leader, next_root..root_sets, helper);
+        if threads > 1 && done >= SOLO_TASKS && shareable {
+            return trace_together(workers, threads, leader, next_root..root_sets, helper);
         }
     }
 }
 
 /// Runs up to [`BATCH`] tasks and returns how many.
 #[inline(never)]
-pub fn run_batch<T: Tracer, const SHARED: bool>(tracer: &mut T) -> usize {
+fn run_batch<T: Tracer, const SHARED: bool>(tracer: &mut T) -> usize {
     accelerated(
         #[inline(always)]
         || {
@@ -75,13 +81,14 @@ pub fn run_batch<T: Tracer, const SHARED: bool>(tracer: &mut T) -> usize {
     )
 }
 
-fn trace_together<T: Tracer>(
+pub fn trace_together<T: Tracer>(
     workers: &Workers,
+    threads: usize,
     leader: &mut T,
     roots: std::ops::Range<usize>,
     helper: impl Fn() -> T + Sync,
 ) -> usize {
-    let deques: Vec<Worker<Vec<Task>>> = (0..=workers.helpers()).map(|_| Worker::new_lifo()).collect();
+    let deques: Vec<Worker<Vec<Task>>> = (0..threads).map(|_| Worker::new_lifo()).collect();
     let team = Team {
         stealers: deques.iter().map(Worker::stealer).collect(),
         deques: deques.into_iter().map(Mutex::new).collect(),
@@ -91,6 +98,9 @@ fn trace_together<T: Tracer>(
     };
     let finished = Mutex::new(Vec::new());
     let help = |number| {
+        if number >= threads {
+            return;
+        }
         let mut tracer = helper();
         team.active.fetch_add(1, SeqCst);
         team.work(&mut tracer, number);
@@ -117,6 +127,11 @@ impl Team {
         let deque = self.deques[number].lock();
         loop {
             while run_batch::<T, true>(tracer) == BATCH {
+                if tracer.must_yield() {
+                    tracer.work_list().extend(deque.pop().unwrap_or_default());
+                    self.active.fetch_sub(1, SeqCst);
+                    return;
+                }
                 let hungry = self.active.load(Relaxed) < self.stealers.len();
                 if hungry && deque.is_empty() && tracer.work_list().has_surplus() {
                     deque.push(tracer.work_list().split());

@@ -16,10 +16,43 @@ use crate::space::bitmap::Bitmap;
 
 /// Aborts with a report if the heap is corrupt.
 pub fn verify(pause: &Pause<'_>, when: &str) {
-    if let Err(fault) = check(pause) {
+    abort_on(check(pause), when);
+}
+
+/// Aborts with a report if a complete marking, whose references are settled, missed an object.
+pub fn verify_marks(pause: &Pause<'_>) {
+    abort_on(check_marks(pause), "after a concurrent marking");
+}
+
+fn abort_on(outcome: Result<(), String>, when: &str) {
+    if let Err(fault) = outcome {
         eprintln!("heap verification failed {when}: {fault}");
         std::process::abort();
     }
+}
+
+/// Traces the stopped heap again, with none of the marker's code.
+fn check_marks(pause: &Pause<'_>) -> Result<(), String> {
+    let core = pause.heap().core();
+    let seen = Bitmap::new(core.memory.end()).ok_or("there is no memory for the verifier")?;
+    let mut roots = RootVisitor::default();
+    (0..pause.root_sets()).for_each(|set| pause.scan_root_set(set, &mut roots));
+    let slots = core.slots.occupied(core.slots.indexes()).map(|(.., value)| value);
+    let mut pending: Vec<_> = roots.objects().chain(slots).map(|object| (None, object)).collect();
+    while let Some((holder, object)) = pending.pop() {
+        if object.is_null() || seen.get(object.position()) {
+            continue;
+        }
+        if !core.full_tables.marks.get(object.position()) {
+            let holder = holder.map_or("a root".into(), |holder: RawRef| format!("{holder:x?}"));
+            return Err(format!("{object:x?} is not marked, but {holder} holds it"));
+        }
+        seen.set::<false>(object.position());
+        // SAFETY: the marker found an object there.
+        unsafe { core.memory.object(object) }
+            .for_each_field(|field| pending.push((Some(object), field.get())));
+    }
+    Ok(())
 }
 
 /// Describes the first fault found.

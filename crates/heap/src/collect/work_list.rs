@@ -68,6 +68,16 @@ impl WorkList {
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.stack.is_empty() && self.left == self.entered
+    }
+
+    /// Takes over all of another list's tasks.
+    pub fn absorb(&mut self, mut other: WorkList) {
+        self.stack.append(&mut other.stack);
+        self.stack.extend((other.left..other.entered).map(|index| other.queue[index % QUEUE]));
+    }
+
     /// Whether there is enough to give some away.
     pub fn has_surplus(&self) -> bool {
         self.stack.len() >= 2

@@ -1,14 +1,13 @@
-//! The threads that help in a pause. They start when first needed.
+//! The threads that help in a pause, or with concurrent marking. They start when first needed.
 //!
 //! A job is open for as long as its leader works on it. A helper that wakes too late skips it, so a pause
 //! never waits for a thread that has no processor yet, and every job must be correct with any number of them.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::thread::JoinHandle;
-use std::time::Duration;
+use std::sync::atomic::Ordering;
 
-use parking_lot::{Condvar, Mutex};
+use crate::sys::sync::thread::{self, JoinHandle};
+use crate::sys::sync::{AtomicUsize, Backoff, Condvar, Mutex};
 
 type Job = &'static (dyn Fn(usize) + Sync);
 
@@ -36,10 +35,6 @@ struct Board {
 impl Workers {
     pub fn new(helpers: usize) -> Self {
         Workers { helpers, shared: Arc::default(), threads: Mutex::default() }
-    }
-
-    pub fn helpers(&self) -> usize {
-        self.helpers
     }
 
     /// Runs `lead` here and offers `help` to each helper, numbered from 1. Returns when all have finished.
@@ -78,8 +73,7 @@ impl Workers {
         let mut threads = self.threads.lock();
         while threads.len() < self.helpers {
             let (shared, number) = (Arc::clone(&self.shared), threads.len() + 1);
-            let thread =
-                std::thread::Builder::new().name(format!("GC Thread#{number}")).stack_size(512 << 10);
+            let thread = thread::Builder::new().name(format!("GC Thread#{number}")).stack_size(512 << 10);
             // If the system refuses a thread, the others do its share.
             let Ok(handle) = thread.spawn(move || shared.serve(number)) else { return };
             threads.push(handle);
@@ -115,21 +109,6 @@ impl Drop for Workers {
         for thread in self.threads.get_mut().drain(..) {
             // A helper that panics aborts, so there is no error to pass on.
             let _ = thread.join();
-        }
-    }
-}
-
-/// Waits for another worker: briefly by spinning, then by offering it this processor.
-#[derive(Default)]
-pub struct Backoff(u32);
-
-impl Backoff {
-    pub fn wait(&mut self) {
-        self.0 += 1;
-        match self.0 {
-            ..64 => (0..8).for_each(|_| std::hint::spin_loop()),
-            64..256 => std::thread::yield_now(),
-            _ => std::thread::sleep(Duration::from_micros(20)),
         }
     }
 }

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+
+use crate::sys::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 /// The poll word of a thread that should stop.
 const ARMED: usize = usize::MAX;

@@ -269,16 +269,8 @@ impl Mutator {
     /// Collects now. A young collection becomes a full one if the old generation could not take it.
     /// Where a concurrent cycle serves the cause, this waits for one while other threads run on.
     pub fn collect(&mut self, kind: GcKind, cause: Cause) {
-        let core = self.heap.core();
-        let by_cycle = match cause {
-            Cause::Explicit => core.config.cycles.serves_explicit,
-            Cause::MetadataThreshold => core.config.cycles.unload_domains,
-            _ => false,
-        };
-        if by_cycle
-            && kind != GcKind::Young
-            && core.memory.holes.is_some()
-            && let Some(request) = core.cycles.request(&self.heap, cause)
+        if kind != GcKind::Young
+            && let Some(request) = self.heap.request_cycle(cause)
         {
             let heap = self.heap.clone();
             return self.blocking(|| heap.core().cycles.wait_for(request));

@@ -10,9 +10,8 @@
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
-
 use super::local::MutatorLocal;
+use crate::sys::sync::{Condvar, Mutex, MutexGuard};
 
 const RUNNING: u32 = 0;
 /// The thread does not touch the heap.
@@ -45,7 +44,6 @@ pub struct Safepoints {
     registry: Mutex<Registry>,
     all_stopped: Condvar,
     resumed: Condvar,
-
     always_armed: bool,
 }
 
@@ -75,9 +73,15 @@ impl Safepoints {
         registry.threads.retain(|thread| !std::ptr::eq(thread.as_ptr(), local));
     }
 
+    /// Whether a pause waits for a thread.
+    #[inline]
+    pub fn is_requested(local: &MutatorLocal) -> bool {
+        local.state.load(Relaxed) & REQUESTED != 0
+    }
+
     /// Waits out a pause, if one is wanted.
     pub fn park_if_requested(&self, local: &MutatorLocal) {
-        if local.state.load(Relaxed) & REQUESTED != 0 {
+        if Self::is_requested(local) {
             self.park(&mut self.registry.lock(), local);
         }
     }

@@ -74,6 +74,11 @@ pub enum Layout<'a> {
         /// An element has `1 << element_shift` bytes; 0 to 3.
         element_shift: u8,
     },
+    /// An array without references, whose elements have any size.
+    DataArray {
+        /// The size of an element; not 0.
+        element_size: u16,
+    },
     /// An array of references.
     ReferenceArray,
     /// An object whose references only code can find, such as a Rust enum.
@@ -87,7 +92,7 @@ pub enum Layout<'a> {
     },
 }
 
-/// Given an object's address, reports each of its reference fields once. It must not panic.
+/// Given the address of an instance, or of one element of an array, reports each of its reference fields once. It must not panic.
 pub type TraceFn = unsafe fn(object: *mut u8, visit: &mut dyn FnMut(*mut u32));
 
 /// Shapes and root slots that die together, such as a class loader's.

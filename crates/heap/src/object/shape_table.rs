@@ -152,6 +152,7 @@ fn describe(domain: Domain, layout: Layout<'_>) -> (ShapeEntry, Option<Details>)
             assert!(element_shift <= 3, "an element has at most eight bytes");
             (ShapeEntry { stride: 1 << element_shift, ..array }, None)
         }
+        Layout::DataArray { element_size } => (ShapeEntry { stride: element_size, ..array }, None),
         Layout::ReferenceArray => (ShapeEntry { stride: 4, scan: Scan::Array, ..array }, None),
         Layout::Traced { size, element_size, trace } => {
             (ShapeEntry { stride: element_size, ..fixed(size, Scan::Detailed) }, Some(Details::Traced(trace)))

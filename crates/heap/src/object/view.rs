@@ -118,7 +118,7 @@ impl<'a> Object<'a> {
         match self.entry.scan {
             Scan::Map => self.for_each_mapped(visit),
             Scan::Array => self.elements(0..usize::MAX).for_each(visit),
-            Scan::Detailed => self.for_each_detailed(&mut visit),
+            Scan::Detailed => self.for_each_detailed(&(0..usize::MAX), &mut visit),
         }
     }
 
@@ -128,11 +128,15 @@ impl<'a> Object<'a> {
         if self.entry.scan == Scan::Array {
             return self.elements(within.clone()).for_each(visit);
         }
-        self.for_each_field(|field| {
+        let mut visit_within = |field: Field| {
             if within.contains(&field.0) {
                 visit(field);
             }
-        });
+        };
+        match self.entry.scan {
+            Scan::Map => self.for_each_mapped(visit_within),
+            _ => self.for_each_detailed(within, &mut visit_within),
+        }
     }
 
     /// Whether only the embedder's code can find the fields.
@@ -150,14 +154,24 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Skips the elements of an array that lie outside `within`.
     #[inline(never)]
-    fn for_each_detailed(&self, visit: &mut dyn FnMut(Field)) {
+    fn for_each_detailed(&self, within: &Range<usize>, visit: &mut dyn FnMut(Field)) {
         match self.details() {
             Some(Details::Fields { offsets, .. }) => offsets.iter().for_each(|&at| visit(self.field(at))),
-            // SAFETY: the function was registered for objects of this shape.
-            Some(Details::Traced(trace)) => unsafe {
-                trace(self.address as *mut u8, &mut |field| visit(Field(field as usize)));
-            },
+            Some(Details::Traced(trace)) => {
+                // SAFETY: the function was registered for the instances, or the elements, of this shape.
+                let mut trace_at =
+                    |at: usize| unsafe { trace(at as *mut u8, &mut |field| visit(Field(field as usize))) };
+                let (first, stride) =
+                    (self.address + self.entry.size as usize, usize::from(self.entry.stride));
+                if stride == 0 {
+                    return trace_at(self.address);
+                }
+                let end = within.end.saturating_sub(first).div_ceil(stride).min(self.length as usize);
+                (within.start.saturating_sub(first) / stride..end)
+                    .for_each(|index| trace_at(first + index * stride));
+            }
             None => {}
         }
     }

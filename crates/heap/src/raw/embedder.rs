@@ -32,6 +32,12 @@ pub unsafe trait Embedder: Send + Sync + 'static {
     /// A concurrent cycle made progress. Unlike the others, this may be called outside a pause.
     fn cycle_progressed(&self, _notice: &CycleNotice) {}
 
+    /// A collection begins.
+    fn collecting(&self) {}
+
+    /// The world is about to run again, after any kind of pause.
+    fn resuming(&self, _pause: &Pause<'_>) {}
+
     /// A collection ended. The world is still stopped. The heap is consistent, but after a promotion
     /// failure it cannot be walked until the full collection that follows.
     fn collected(&self, _pause: &Pause<'_>, _event: &GcEvent) {}

@@ -10,7 +10,7 @@ use crate::core::Core;
 use crate::object::WORD;
 use crate::roots::domains::DomainState;
 use crate::space::cards::{CARD_SHIFT, REGION_SHIFT};
-use crate::{AllocError, Config, ConfigError, Statistics, Usage};
+use crate::{AllocError, Cause, Config, ConfigError, Statistics, Usage};
 
 /// What a compiler needs to inline allocation and the write barrier. Constant for a heap's life.
 ///
@@ -136,6 +136,20 @@ impl Heap {
     /// Changes the free ratios, in percent, from the next full collection on.
     pub fn set_free_ratios(&self, min: u32, max: u32) {
         self.0.policy.lock().set_free_ratios(min, max);
+    }
+
+    /// Asks for a concurrent cycle and does not wait. Returns false if no cycle serves the cause.
+    pub fn start_cycle(&self, cause: Cause) -> bool {
+        self.request_cycle(cause).is_some()
+    }
+
+    pub(crate) fn request_cycle(&self, cause: Cause) -> Option<u64> {
+        let serves = match cause {
+            Cause::Explicit => self.0.config.cycles.serves_explicit,
+            Cause::MetadataThreshold => self.0.config.cycles.unload_domains,
+            _ => false,
+        };
+        (serves && self.0.memory.holes.is_some()).then(|| self.0.cycles.request(self, cause))?
     }
 
     /// Attaches the calling thread, waiting for a pause to end.

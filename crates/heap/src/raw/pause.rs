@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{Domain, Heap, MutatorLocal, RawRef, RootVisitor, Slot, SlotKind};
+use crate::GcKind;
 use crate::collect::verify::verify;
 
 /// The longest that an explicit collection waits for the threads that the one before it stopped.
@@ -17,9 +18,8 @@ pub struct Pause<'a> {
     requested: Instant,
     /// The pause up to here has been reported in events.
     pub(crate) reported_until: Instant,
-    /// Taken by the first event.
-    pub(crate) time_to_safepoint: Duration,
-    pub(crate) collected: bool,
+    time_to_safepoint: Duration,
+    pub(crate) last_collection: Option<GcKind>,
     pub(crate) explicit: bool,
     /// A promotion failure has left forwarded objects that only a full collection can make sense of.
     pub(crate) after_failure: bool,
@@ -40,7 +40,7 @@ impl<'a> Pause<'a> {
             requested,
             reported_until: requested,
             time_to_safepoint,
-            collected: false,
+            last_collection: None,
             explicit: false,
             after_failure: false,
         })
@@ -49,6 +49,21 @@ impl<'a> Pause<'a> {
     /// The heap.
     pub fn heap(&self) -> &'a Heap {
         self.heap
+    }
+
+    /// When the threads were asked to stop.
+    pub fn requested(&self) -> Instant {
+        self.requested
+    }
+
+    /// How long they took to.
+    pub fn time_to_safepoint(&self) -> Duration {
+        self.time_to_safepoint
+    }
+
+    /// The latest collection in this pause, if it had any.
+    pub fn last_collection(&self) -> Option<GcKind> {
+        self.last_collection
     }
 
     /// Every attached thread, the caller included.
@@ -108,11 +123,12 @@ impl<'a> Pause<'a> {
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
         let core = self.heap.core();
+        core.embedder.resuming(self);
         let kept_others_waiting = core.safepoints.resume();
         if self.explicit && kept_others_waiting {
             *core.courtesy_until.lock() = Some(Instant::now() + self.requested.elapsed().min(MAX_COURTESY));
         }
-        if self.collected {
+        if self.last_collection.is_some() {
             // SAFETY: this thread is running, so no pause can begin before it next polls.
             unsafe { core.release_spare_pages() };
             core.prepare_pages();

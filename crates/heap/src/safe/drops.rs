@@ -8,6 +8,7 @@ use std::any::TypeId;
 
 use super::context::Context;
 use super::gc::Pointee;
+use super::shapes::Registered;
 use super::trace::Trace;
 use super::weak::{self, DISCOVERED, REFERENT};
 use crate::AllocError;
@@ -76,8 +77,8 @@ impl Drop for Guard {
     }
 }
 
-fn register(heap: &raw::Heap) -> Result<Shape, AllocError> {
-    weak::register_reference(heap, Strength::Final, GUARD_BYTES)
+fn register(heap: &raw::Heap) -> Result<Registered, AllocError> {
+    weak::register_reference(heap, "tenure_heap::DropGuard", Strength::Final, GUARD_BYTES)
 }
 
 /// The key under which the guards' shape is known.

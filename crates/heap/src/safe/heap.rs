@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::builder::{Builder, Listener};
 use super::drops;
 use super::mutator::{Frame, Mutator};
-use super::shapes::Register;
+use super::shapes::{Register, Registered};
 use crate::raw::{self, Embedder, MutatorLocal, Pause, RootVisitor, Shape, Slot};
 use crate::{AllocError, Config, ConfigError, GcEvent, Statistics, Usage};
 
@@ -24,7 +24,7 @@ pub struct Heap(Arc<Shared>);
 struct Shared {
     raw: raw::Heap,
     runtime: Arc<Runtime>,
-    shapes: Mutex<FxHashMap<TypeId, Shape>>,
+    shapes: Mutex<FxHashMap<TypeId, Registered>>,
     dropped_roots: Mutex<Vec<Slot>>,
 }
 
@@ -90,13 +90,18 @@ impl Heap {
     #[cold]
     pub(super) fn shape(&self, id: TypeId, register: Register) -> Result<Shape, AllocError> {
         let mut shapes = self.0.shapes.lock();
-        let shape = shapes.get(&id).copied().map_or_else(|| register(&self.0.raw), Ok)?;
-        shapes.insert(id, shape);
-        Ok(shape)
+        let registered = shapes.get(&id).copied().map_or_else(|| register(&self.0.raw), Ok)?;
+        shapes.insert(id, registered);
+        Ok(registered.shape)
+    }
+
+    #[cfg(feature = "tools")]
+    pub(super) fn registered(&self) -> Vec<Registered> {
+        self.0.shapes.lock().values().copied().collect()
     }
 
     pub(super) fn guard_shape(&self) -> Option<Shape> {
-        self.0.shapes.lock().get(&drops::guard_type()).copied()
+        self.0.shapes.lock().get(&drops::guard_type()).map(|registered| registered.shape)
     }
 
     pub(super) fn defer_free(&self, slot: Slot) {
@@ -127,7 +132,10 @@ impl PartialEq for Heap {
 
 impl Drop for Shared {
     fn drop(&mut self) {
-        let Some(&guard_shape) = self.shapes.get_mut().get(&drops::guard_type()) else { return };
+        let Some(&Registered { shape: guard_shape, .. }) = self.shapes.get_mut().get(&drops::guard_type())
+        else {
+            return;
+        };
         let frame = Frame::default();
         let mut guards = Vec::new();
         // SAFETY: the frame outlives the mutator. No other is left, so no session can reach any value.
@@ -135,7 +143,9 @@ impl Drop for Shared {
             let mut mutator = self.raw.attach(NonNull::from(&frame).cast());
             mutator.stop_the_world(|pause| {
                 pause.for_each_slot(|slot, _, object| {
-                    guards.extend((self.raw.shape_of(object) == guard_shape).then_some(slot))
+                    // The pending list may begin with a guard, which has a slot of its own too.
+                    let is_guard = slot != Slot::PENDING && self.raw.shape_of(object) == guard_shape;
+                    guards.extend(is_guard.then_some(slot))
                 });
             });
             guards.into_iter().for_each(|slot| drops::drop_guarded(&mut mutator, slot));

@@ -7,7 +7,11 @@
 pub mod builder;
 pub mod cells;
 pub mod context;
+#[cfg(feature = "tools")]
+mod counters;
 mod drops;
+#[cfg(feature = "tools")]
+mod dump;
 pub mod gc;
 pub mod heap;
 pub mod mutator;

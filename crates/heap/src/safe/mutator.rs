@@ -25,32 +25,27 @@ pub(super) struct Frame {
 /// A scope may end while a collection is updating its root, so the cells stay in place and are reused.
 #[derive(Default)]
 pub(super) struct ScopedRoots {
-    blocks: Vec<Arc<[AtomicU32; SCOPED_BLOCK]>>,
-    depth: usize,
+    live: Vec<Arc<AtomicU32>>,
+    free: Vec<Arc<AtomicU32>>,
 }
-
-const SCOPED_BLOCK: usize = 256;
 
 impl ScopedRoots {
     /// Returns the address of an empty cell. The caller is running, so that no collection writes it.
-    pub fn push(&mut self) -> NonNull<AtomicU32> {
-        if self.depth == self.blocks.len() * SCOPED_BLOCK {
-            self.blocks.push(Arc::new([const { AtomicU32::new(0) }; SCOPED_BLOCK]));
-        }
-        let cell = &self.blocks[self.depth / SCOPED_BLOCK][self.depth % SCOPED_BLOCK];
-        self.depth += 1;
+    pub fn add(&mut self) -> NonNull<AtomicU32> {
+        let cell = self.live.push_mut(self.free.pop().unwrap_or_default());
         cell.store(0, Relaxed);
-        cell.into()
+        NonNull::from(&**cell)
     }
 
-    pub fn pop(&mut self) {
-        self.depth -= 1;
+    /// Scopes nest, unless a mutator is swapped out of one and opens another elsewhere.
+    pub fn remove(&mut self, cell: NonNull<AtomicU32>) {
+        let index = self.live.iter().rposition(|live| NonNull::from(&**live) == cell);
+        self.free.extend(index.map(|index| self.live.swap_remove(index)));
     }
 
     pub fn scan(&self, roots: &mut RootVisitor) {
-        let cells = self.blocks.iter().flat_map(|block| block.iter()).take(self.depth);
         // SAFETY: the cells hold references, and last as long as the frame, which is attached.
-        cells.for_each(|cell| unsafe { roots.visit(cell.as_ptr()) });
+        self.live.iter().for_each(|cell| unsafe { roots.visit(cell.as_ptr()) });
     }
 }
 
@@ -71,7 +66,7 @@ pub struct Mutator {
 unsafe impl Send for Mutator {}
 
 /// A mutator in the running state. It returns to native state when this is dropped, even by a panic.
-pub(super) struct Running<'a>(&'a mut Mutator);
+pub(super) struct Running<'a>(pub &'a mut Mutator);
 
 impl Drop for Running<'_> {
     #[inline]

@@ -101,7 +101,7 @@ impl Mutator {
     pub fn scope<T: ?Sized, R>(&mut self, work: impl FnOnce(&mut Mutator, &Scoped<T>) -> R) -> R {
         let frame = Arc::clone(&self.frame);
         let running = self.resume();
-        let cell = frame.scoped_roots.lock().push();
+        let cell = frame.scoped_roots.lock().add();
         drop(running);
         let root = Scoped { cell, frame, brand: PhantomData };
         work(self, &root)
@@ -138,6 +138,6 @@ impl<T: Pointee<'static> + ?Sized> Scoped<T> {
 
 impl<T: ?Sized> Drop for Scoped<T> {
     fn drop(&mut self) {
-        self.frame.scoped_roots.lock().pop();
+        self.frame.scoped_roots.lock().remove(self.cell);
     }
 }

@@ -1,6 +1,9 @@
 //! What a value must offer to live on the heap.
 
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{
+    AtomicBool, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize, AtomicU8, AtomicU16, AtomicU32,
+    AtomicU64, AtomicUsize,
+};
 
 /// Is shown each reference in a value.
 pub struct Visitor<'a>(pub(crate) &'a mut dyn FnMut(*mut u32));
@@ -56,6 +59,9 @@ pub unsafe trait Trace<'gc>: Sized + Send + Sync + 'gc {
     /// What references the type holds.
     const HOLDS: Holds;
 
+    /// The names and offsets of a struct's fields, for heap dumps.
+    const FIELDS: &'static [(&'static str, usize)] = &[];
+
     /// Shows each reference to the visitor.
     fn trace(&mut self, visitor: &mut Visitor<'_>);
 
@@ -94,6 +100,7 @@ without_references! {
     [] (), [] bool, [] char, [] f32, [] f64, [] String, [] &'static str,
     [] u8, [] u16, [] u32, [] u64, [] usize, [] i8, [] i16, [] i32, [] i64, [] isize,
     [] AtomicBool, [] AtomicU8, [] AtomicU32, [] AtomicU64, [] AtomicUsize, [] AtomicI32, [] AtomicI64,
+    [] AtomicU16, [] AtomicI8, [] AtomicI16, [] AtomicIsize, [] Box<str>,
     [T: Send + Sync + 'static] Untraced<T>,
 }
 

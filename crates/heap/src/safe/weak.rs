@@ -6,9 +6,10 @@ use std::marker::PhantomData;
 use super::Brand;
 use super::context::Context;
 use super::gc::{Gc, Pointee};
+use super::shapes::Registered;
 use super::trace::{Holds, Trace, Visitor};
 use crate::AllocError;
-use crate::raw::{self, Domain, Layout, RawRef, ReferenceFields, Shape, Strength};
+use crate::raw::{self, Domain, Layout, RawRef, ReferenceFields, Strength};
 
 pub(super) const REFERENT: usize = 4;
 const NEXT: usize = 8;
@@ -16,12 +17,15 @@ pub(super) const DISCOVERED: usize = 12;
 
 pub(super) fn register_reference(
     heap: &raw::Heap,
+    name: &'static str,
     strength: Strength,
     size: u32,
-) -> Result<Shape, AllocError> {
+) -> Result<Registered, AllocError> {
     let [referent, next, discovered] = [REFERENT, NEXT, DISCOVERED].map(|offset| offset as u32);
     let reference = Some(ReferenceFields { strength, referent, next, discovered, timestamp: 0 });
-    heap.register_shape(Domain::IMMORTAL, Layout::Instance { size, references: &[], reference })
+    let shape =
+        heap.register_shape(Domain::IMMORTAL, Layout::Instance { size, references: &[], reference })?;
+    Ok(Registered { shape, name, value_offset: 0, fields: &[("value", NEXT), ("pending", DISCOVERED)] })
 }
 
 /// Holds a value for as long as its key is reachable by other means: an entry of a weak table.
@@ -40,7 +44,8 @@ impl<'gc, K: ?Sized, V: ?Sized> Ephemeron<'gc, K, V> {
     /// # Errors
     /// If the heap is at its limit.
     pub fn new(cx: Context<'gc>, key: Gc<'gc, K>, value: Gc<'gc, V>) -> Result<Self, AllocError> {
-        let register = |heap: &raw::Heap| register_reference(heap, Strength::Ephemeron, 16);
+        let register =
+            |heap: &raw::Heap| register_reference(heap, "tenure_heap::Ephemeron", Strength::Ephemeron, 16);
         let object = cx.allocate(cx.shape(TypeId::of::<Strength>(), register)?, 0)?;
         // SAFETY: the object is new and has both fields, and the brand shows that the references are valid.
         unsafe {

@@ -1,6 +1,6 @@
 //! Turns a configuration into the bounds of each space, in words.
 
-use crate::config::{Collector, Config};
+use crate::config::{Collector, Config, CycleConfig};
 use crate::error::ConfigError;
 use crate::object::WORD;
 use crate::object::header::MAX_AGE;
@@ -13,8 +13,9 @@ pub const GRAIN: usize = (64 << 10) / WORD;
 pub const MIN_YOUNG: usize = 4 * GRAIN;
 /// Leaves room for the gap before the heap and for rounding each space up to huge pages.
 const MAX_SPAN: usize = ADDRESSABLE_WORDS - (64 << 20) / WORD;
-/// The young generation that one thread scavenges in a short pause.
-const SHORT_PAUSE_YOUNG: usize = (16 << 20) / WORD;
+/// What one thread scavenges in a millisecond if all of it lives.
+const SCAVENGED_PER_MS: usize = (1 << 20) / WORD / 2;
+const SHORT_PAUSE_MS: usize = 32;
 const MAX_SLOTS: usize = 1 << 26;
 
 pub fn round_down(words: usize) -> usize {
@@ -100,7 +101,9 @@ impl Geometry {
                 as usize;
         let keeps_pauses_short =
             config.collector == Collector::ConcurrentMarkSweep && config.new_ratio.is_none();
-        let cap = if keeps_pauses_short { config.threads * SHORT_PAUSE_YOUNG } else { usize::MAX };
+        let pause_ms =
+            config.max_pause.map_or(SHORT_PAUSE_MS, |pause| pause.as_millis().min(1 << 20) as usize);
+        let cap = if keeps_pauses_short { config.threads * pause_ms * SCAVENGED_PER_MS } else { usize::MAX };
         let by_ratio = |size: usize| round_down(size / (new_ratio + 1)).min(cap);
         let asked_young = config.initial_young_size.map(words);
         // However large the young generation is asked to be, the old one stays usable.
@@ -149,8 +152,11 @@ impl Geometry {
     pub fn complete(&self, config: Config) -> Config {
         let (min_free, max_free) = if self.freedom == Freedom::Fixed { (40, 70) } else { (0, 100) };
         let min_free = config.min_free_ratio.unwrap_or(config.max_free_ratio.unwrap_or(100).min(min_free));
+        let threads = if config.collector == Collector::Serial { 1 } else { config.threads };
+        let markers = config.cycles.threads.unwrap_or(threads.div_ceil(4)).clamp(1, threads);
         Config {
-            threads: if config.collector == Collector::Serial { 1 } else { config.threads },
+            threads,
+            cycles: CycleConfig { threads: Some(markers), ..config.cycles },
             initial_size: self.initial_size * WORD,
             max_size: self.max_size * WORD,
             initial_young_size: Some(self.initial_young * WORD),

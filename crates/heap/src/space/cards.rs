@@ -6,10 +6,11 @@
 //! Ordering: relaxed stores suffice; the safepoint publishes them.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::object::WORD;
 use crate::object::view::Field;
+use crate::sys::sync::AtomicU8;
 use crate::sys::table::Table;
 
 /// Small cards keep the scan short when stores are scattered, as in a hash table.

@@ -2,4 +2,5 @@
 
 pub mod cpu;
 pub mod mapping;
+pub mod sync;
 pub mod table;

@@ -121,10 +121,18 @@ fn running_out_of_room_is_named_and_compacts() {
 
 #[test]
 fn references_that_move_behind_the_markers_back_are_not_lost() {
+    for (markers, scavenge_before_remark, max_tenuring_threshold) in [(1, true, 0), (3, false, 1)] {
+        let mut config = Config { max_tenuring_threshold, ..concurrent(16, 0) };
+        (config.cycles.threads, config.cycles.scavenge_before_remark) =
+            (Some(markers), scavenge_before_remark);
+        shuffle_references(Runtime::new(config));
+    }
+}
+
+fn shuffle_references(runtime: Runtime) {
     const THREADS: u32 = 3;
     const ROWS: u32 = 60;
     const COLUMNS: u32 = 500;
-    let runtime = Runtime::new(concurrent(16, 0));
     let mut main = runtime.attach();
     let shuffle = |seed: u32| {
         let mut thread = runtime.attach();

@@ -273,6 +273,8 @@ fn holds_the_model(collector: Collector) {
                 cycles: CycleConfig {
                     initiating_occupancy: Some(0),
                     serves_explicit: megabytes % 2 == 0,
+                    scavenge_before_remark: threshold % 2 == 0,
+                    threads: Some(1 + megabytes % 3),
                     ..CycleConfig::default()
                 },
                 ..config(collector, megabytes)

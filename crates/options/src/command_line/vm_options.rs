@@ -19,6 +19,10 @@ const SWITCHES: &[(&str, &[(Flag, bool)])] = &[
     ("-Xshare:auto", &[(Flag::UseSharedSpaces, true), (Flag::RequireSharedSpaces, false)]),
     ("-Xshare:on", &[(Flag::UseSharedSpaces, true), (Flag::RequireSharedSpaces, true)]),
     ("-Xshare:dump", &[(Flag::DumpSharedSpaces, true)]),
+    ("-Xconcgc", &[(Flag::UseConcMarkSweepGC, true)]),
+    ("-Xincgc", &[(Flag::UseConcMarkSweepGC, true)]),
+    ("-Xnoconcgc", &[(Flag::UseConcMarkSweepGC, false)]),
+    ("-Xnoincgc", &[(Flag::UseConcMarkSweepGC, false)]),
     ("-Xrs", &[(Flag::ReduceSignalUsage, true)]),
     ("-Xnoclassgc", &[(Flag::ClassUnloading, false)]),
     ("-Xverify", &[(Flag::BytecodeVerificationRemote, true), (Flag::BytecodeVerificationLocal, true)]),
@@ -64,6 +68,8 @@ pub(super) struct VmOptions {
     pub boot_class_path: Vec<String>,
     origin: Origin,
     gc_log_file: Option<String>,
+    /// The members of [`hotspot::LOG_FLAGS`] that are on.
+    log_flags: Vec<(&'static str, &'static str)>,
     absent_collectors: Vec<&'static str>,
     without_effect: Vec<String>,
     /// Each unknown option, and the environment variable or file that held it.
@@ -83,6 +89,7 @@ impl VmOptions {
             boot_class_path: Vec::new(),
             origin: Origin::Default,
             gc_log_file: None,
+            log_flags: Vec::new(),
             absent_collectors: Vec::new(),
             without_effect: Vec::new(),
             unknown: Vec::new(),
@@ -201,8 +208,15 @@ impl VmOptions {
         let (name, value, is_switch) = split_flag(text);
         let name = match name {
             "PermSize" => "MetaspaceSize",
+            "ParallelCMSThreads" => "ConcGCThreads",
+            "ExplicitGCInvokesConcurrentAndUnloadsClasses" => "ExplicitGCInvokesConcurrent",
             name => name,
         };
+        if let Some(log_flag) = hotspot::LOG_FLAGS.into_iter().find(|(known, _)| *known == name) {
+            self.log_flags.retain(|other| *other != log_flag);
+            self.log_flags.extend((!matches!(value, "false" | "0")).then_some(log_flag));
+            return Ok(true);
+        }
         let flag = Flag::by_name(name);
         if let Some(flag) = flag {
             match (matches!(self.flags.get(flag), Value::Bool(_)), is_switch) {
@@ -230,8 +244,9 @@ impl VmOptions {
             (None, "TieredStopAtLevel") if value == "0" => self.set(Flag::UseCompiler, "false")?,
             (None, "TraceClassLoading") if value == "true" => self.log.apply("class+load")?,
             (None, "TraceClassUnloading") if value == "true" => self.log.apply("class+unload")?,
-            // Nothing is locked here, and every log line has its time stamp.
-            (None, "UnlockDiagnosticVMOptions" | "UnlockExperimentalVMOptions" | "PrintGCTimeStamps") => {}
+            // Nothing is locked here, and every log line has its time stamp, cause and id.
+            (None, "UnlockDiagnosticVMOptions" | "UnlockExperimentalVMOptions") => {}
+            (None, "PrintGCTimeStamps" | "PrintGCCause" | "PrintGCID") => {}
             (None, _) => match hotspot::COLLECTORS.into_iter().find(|collector| *collector == name) {
                 Some(collector) => {
                     self.absent_collectors.retain(|chosen| *chosen != collector);
@@ -295,8 +310,11 @@ impl VmOptions {
                 "-XX:+{first} and -XX:+{second} select different collectors; keep one."
             )));
         }
-        flags.use_parallel_gc |= parallel_old || absent.is_some();
-        Ok(absent.map(|name| format!("there is no -XX:+{name}, so the parallel collector runs")))
+        let low_pause = absent.is_some_and(|name| name != "UseEpsilonGC");
+        flags.use_conc_mark_sweep_gc |= low_pause;
+        flags.use_parallel_gc |= parallel_old || (absent.is_some() && !low_pause);
+        let instead = if low_pause { "low-pause collector (CMS)" } else { "parallel collector" };
+        Ok(absent.map(|name| format!("-XX:+{name} selects Tenure's {instead}")))
     }
 
     /// Turns JDK 8's log options into their `-Xlog` equivalents.
@@ -310,8 +328,8 @@ impl VmOptions {
             (flags.print_tenuring_distribution, "gc+age=trace"),
             (flags.print_gc_application_stopped_time, "safepoint"),
         ];
-        let selectors: Vec<_> =
-            wanted.into_iter().filter_map(|(on, selector)| on.then_some(selector)).collect();
+        let wanted = wanted.into_iter().filter_map(|(on, selector)| on.then_some(selector));
+        let selectors: Vec<_> = wanted.chain(self.log_flags.iter().map(|&(_, selector)| selector)).collect();
         if selectors.is_empty() {
             return Ok(());
         }

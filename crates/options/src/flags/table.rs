@@ -63,7 +63,7 @@ declare_flags! {
         UseAdaptiveSizePolicy use_adaptive_size_policy: bool = true;
         /// The parallel collector's throughput goal: collect for at most 1/(1+N) of the time.
         GCTimeRatio gc_time_ratio: u32 = 99;
-        /// The parallel collector's pause goal. 0 is none.
+        /// The goal for young pauses, by which the parallel and concurrent collectors size eden. 0 is none.
         MaxGCPauseMillis max_gc_pause_millis: u32 = 0;
         /// Throw `OutOfMemoryError` when the parallel collector runs constantly and frees little.
         UseGCOverheadLimit use_gc_overhead_limit: bool = true;
@@ -87,6 +87,14 @@ declare_flags! {
         UseCMSInitiatingOccupancyOnly use_cms_initiating_occupancy_only: bool = false;
         /// Unload classes in a cycle, and run one when class metadata reaches its high-water mark.
         CMSClassUnloadingEnabled cms_class_unloading_enabled: bool = true;
+        /// Start a cycle when class metadata is above this percentage of its high-water mark. -1 follows `CMSTriggerPermRatio`.
+        CMSInitiatingPermOccupancyFraction cms_initiating_perm_occupancy_fraction: i32 = -1;
+        /// As `CMSTriggerRatio`, for class metadata. It applies if it or `MaxPermSize` is given.
+        CMSTriggerPermRatio cms_trigger_perm_ratio: u32 = 80, in 0..=100;
+        /// Empty eden before the remark. If off, the remark traces eden, and takes longer.
+        CMSScavengeBeforeRemark cms_scavenge_before_remark: bool = true;
+        /// Threads that mark while the program runs, at most `ParallelGCThreads`. 0 takes a quarter of those.
+        ConcGCThreads conc_gc_threads: u32 = 0, in 0..=1024;
         /// Make `System.gc()` wait for a cycle instead of stopping the program.
         ExplicitGCInvokesConcurrent explicit_gc_invokes_concurrent: bool = false;
         /// Log why each cycle starts, as `-Xlog:gc+ergo` does.

@@ -8,12 +8,16 @@ use libtest_mimic::Trial;
 
 use crate::world::{self, EXPORTS, Vm};
 
-const MODES: [(&str, &str); 5] = [
+const MODES: [(&str, &str); 6] = [
     ("default", ""),
     ("interpreted", "-Xint -XX:+UseSerialGC"),
     ("compiled", "-Xcomp -XX:+UseParallelGC"),
     ("verified", "-Xbatch -Xmn2m -XX:+UseParallelGC -XX:+VerifyBeforeGC -XX:+VerifyAfterGC"),
     ("stressed", "-Xbatch -XX:+UseSerialGC -XX:StressGCInterval=5003"),
+    (
+        "concurrent",
+        "-Xmn2m -XX:+UseConcMarkSweepGC -XX:MaxTenuringThreshold=1 -XX:StressGCInterval=20011 -XX:+VerifyAfterGC",
+    ),
 ];
 
 pub fn trials() -> Vec<Trial> {

@@ -81,6 +81,9 @@ impl Jvm {
         if self.library("libj9vm").is_some() {
             return Err(self.failure("it is OpenJ9, which has another protocol"));
         }
+        if self.is_rust_heap() {
+            return Err(self.failure("it is a Rust program, which only ps and stat can see"));
+        }
         let disabled = match self.last_counters() {
             Ok(counters) => counters.text("sun.rt.jvmCapabilities").is_some_and(|bits| bits.starts_with('0')),
             Err(_) => {

@@ -36,7 +36,7 @@ impl Jvm {
         }
         let mappings = process.maps().map_err(|error| explain(pid, status.euid, error))?.0;
         let jvm = Jvm { pid, process, status, mappings, counters: OnceLock::new() };
-        if jvm.library("libjvm.so").or_else(|| jvm.library("libjava.so")).is_none() {
+        if jvm.library("libjvm.so").or_else(|| jvm.library("libjava.so")).is_none() && !jvm.is_rust_heap() {
             jvm.stat()?;
             return Err(Error::NotJvm { pid, name: jvm.status.name.escape_debug().to_string() });
         }
@@ -70,6 +70,11 @@ impl Jvm {
     /// Tenure's executable takes the place of `libjvm.so`.
     pub fn is_tenure(&self) -> bool {
         self.library("libjvm.so").is_none()
+    }
+
+    /// Whether it is a Rust program that has published a `tenure-heap`. It has counters, and nothing else.
+    pub fn is_rust_heap(&self) -> bool {
+        self.library(&format!("memfd:{}", tenure_formats::perfdata::FOLDER_PREFIX)).is_some()
     }
 
     /// Fails if the process has ended or is stopped.

@@ -34,7 +34,7 @@ pub struct Summary {
     pub vm_arguments: String,
     /// From a `.hotspotrc` or `-XX:Flags` file.
     pub vm_flags: String,
-    /// `Tenure`, `HotSpot`, `OpenJ9` or `unknown`.
+    /// `Tenure`, `HotSpot`, `OpenJ9`, `Rust` or `unknown`.
     pub vm: &'static str,
     pub java_version: Option<String>,
     pub stopped: bool,
@@ -77,6 +77,7 @@ impl Jvm {
         let mut summary = Summary::of_process(&self.process, &self.status);
         summary.vm = match self.library("libj9vm") {
             Some(_) => "OpenJ9",
+            None if self.is_rust_heap() => "Rust",
             None if self.is_tenure() => "Tenure",
             None => "HotSpot",
         };

@@ -46,6 +46,8 @@ fn run_phases(thread: &mut Attached) -> JResult<()> {
     jdk::FINALIZER.initialized(thread)?;
     jdk::SYSTEM_INIT_PHASE_1.call(thread, &[])?;
     prepare_errors(thread)?;
+    // Its first use may be to wrap a `StackOverflowError`, with no stack left to initialise it on.
+    jdk::INVOCATION_TARGET.initialized(thread)?;
     // It prints its own errors, on standard error and without a stack trace.
     if jdk::SYSTEM_INIT_PHASE_2.call(thread, args![true, false])?.primitive::<i32>() != 0 {
         exit(1);

@@ -15,6 +15,7 @@ pub(crate) use constraints::constrain;
 pub(crate) use define::publish_saved;
 pub use define::{Definition, Hidden, define_class};
 pub use dictionary::{Loader, LoaderId};
+pub(crate) use limit::lower_high_water_mark;
 pub use load::{find_boot_class, find_class, load_class, load_type};
 pub use modules::{
     Export, Module, ModuleId, ModuleRefusal, Modules, describe_origin, module_object, modules,

@@ -1,8 +1,10 @@
 //! The GC log, in HotSpot 17's format so that its analysers can read it.
 
 use std::fmt;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+use tenure_heap::raw::Pause;
 use tenure_heap::{Collector, CycleNotice, GcEvent, GcKind, SpaceUsage, Trigger, Usage};
 
 use super::{ANY_OUTPUT, Level, Ordering, info, write};
@@ -10,6 +12,10 @@ use crate::{heap, metaspace, vm};
 
 const KIB: usize = 1 << 10;
 const MIB: usize = 1 << 20;
+const CPU_TAGS: &[&str] = &["gc", "cpu"];
+
+static CPU_AT_START: Mutex<Option<[f64; 2]>> = Mutex::new(None);
+static LAST_RESUMED: Mutex<Option<Instant>> = Mutex::new(None);
 
 /// The names of the collector, its young generation and its old.
 fn names() -> [&'static str; 3] {
@@ -45,6 +51,21 @@ pub fn log_start() {
     init(format_args!("Heap Initial Capacity: {}M", config.initial_size / MIB));
     init(format_args!("Heap Max Capacity: {}M", config.max_size / MIB));
     init(format_args!("Parallel Workers: {}", config.threads));
+}
+
+/// The process's user and system seconds.
+fn cpu_seconds() -> [f64; 2] {
+    // SAFETY: zero is a valid `rusage`, and the call only fills it in.
+    let usage = unsafe {
+        let mut usage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    [usage.ru_utime, usage.ru_stime].map(|time| time.tv_sec as f64 + time.tv_usec as f64 / 1e6)
+}
+
+pub fn note_collection_start() {
+    *CPU_AT_START.lock() = super::enabled(CPU_TAGS, Level::Info).then(cpu_seconds);
 }
 
 /// `metadata` is its usage before and after.
@@ -86,13 +107,28 @@ pub fn log_collection(event: &GcEvent, metadata: [SpaceUsage; 2]) {
     detail("metaspace", format_args!("Metaspace: {}", change(metadata[0], metadata[1])));
     let [was, is, capacity] = [before.used(), after.used(), after.committed()].map(|bytes| bytes / MIB);
     line(&["gc"], Level::Info, format_args!("{title} {was}M->{is}M({capacity}M) {}", millis(event.pause)));
+    if let Some(start) = CPU_AT_START.lock().take() {
+        let (end, real) = (cpu_seconds(), event.pause.as_secs_f64());
+        let [user, system] = [0, 1].map(|index| end[index] - start[index]);
+        line(CPU_TAGS, Level::Info, format_args!("User={user:.2}s Sys={system:.2}s Real={real:.2}s"));
+    }
+}
 
-    let (reaching, total) = (event.time_to_safepoint.as_nanos(), event.pause.as_nanos());
-    let times = format_args!(
-        "Reaching safepoint: {reaching} ns, At safepoint: {} ns",
-        total.saturating_sub(reaching)
+/// One line for each time that the program stood still, however many collections ran meanwhile.
+pub fn log_safepoint(pause: &Pause<'_>) {
+    if !super::enabled(&["safepoint"], Level::Info) {
+        return;
+    }
+    let (now, requested) = (Instant::now(), pause.requested());
+    let last = LAST_RESUMED.lock().replace(now).unwrap_or(vm().started);
+    let [since, reaching, total] =
+        [requested - last, pause.time_to_safepoint(), now - requested].map(|time| time.as_nanos());
+    let name = pause.last_collection().map_or("Operation".into(), |kind| format!("Collect{kind:?}"));
+    let times = format_args!("Reaching safepoint: {reaching} ns, At safepoint: {} ns", total - reaching);
+    info(
+        &["safepoint"],
+        format_args!("Safepoint \"{name}\", Time since last: {since} ns, {times}, Total: {total} ns"),
     );
-    info(&["safepoint"], format_args!("Safepoint \"Collect{kind:?}\", {times}, Total: {total} ns"));
 }
 
 /// What a concurrent cycle reports between its pauses.

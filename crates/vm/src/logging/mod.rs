@@ -16,7 +16,9 @@ use tenure_options::{LogConfig, LogTarget};
 
 use file::LogFile;
 pub use file::{expand_file_name, explain_create_error};
-pub use gc::{heap_summary, log_collection, log_cycle, log_exit, log_start};
+pub use gc::{
+    heap_summary, log_collection, log_cycle, log_exit, log_safepoint, log_start, note_collection_start,
+};
 use line::LineFormat;
 
 /// Spares a program without a log from taking the lock.

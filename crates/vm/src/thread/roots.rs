@@ -39,6 +39,7 @@ unsafe impl Embedder for Runtime {
         code::domains_died(domains);
         // SAFETY: the heap calls this in the pause that found them dead.
         unsafe { loader::unload(domains) };
+        loader::lower_high_water_mark();
     }
 
     fn references_pending(&self) {
@@ -47,6 +48,14 @@ unsafe impl Embedder for Runtime {
 
     fn cycle_progressed(&self, notice: &tenure_heap::CycleNotice) {
         crate::logging::log_cycle(notice);
+    }
+
+    fn collecting(&self) {
+        crate::logging::note_collection_start();
+    }
+
+    fn resuming(&self, pause: &Pause<'_>) {
+        crate::logging::log_safepoint(pause);
     }
 
     fn collected(&self, pause: &Pause<'_>, event: &GcEvent) {

@@ -8,11 +8,12 @@ use super::sweep::Sweep;
 use super::{CyclePhase, Shared};
 use crate::collect::Effort;
 use crate::collect::mark::{Marker, Marking, Progress};
-use crate::collect::trace::{BATCH, run_batch};
-use crate::collect::young::Survival;
+use crate::collect::verify::verify_marks;
+use crate::collect::young::{Survival, peek_mutations};
 use crate::event::{Cause, CycleNotice, GcKind};
 use crate::object::WORD;
 use crate::raw::{Heap, MutatorLocal, Pause};
+use crate::space::holes::FreeWords;
 
 /// Precleaning stops chasing a program that dirties cards faster than it scans them.
 const MAX_PRECLEANS: usize = 6;
@@ -59,17 +60,24 @@ impl<'a> Cycle<'a> {
         let (core, began) = (self.heap.core(), Instant::now());
         let progress = self.initial_mark()?;
 
-        let marking = Marking::concurrent(core, None);
+        let marking = Marking::concurrent(core, self.local, None);
         let mut marker = Marker::<true>::resume(&marking, progress);
         self.phase_start = Instant::now();
         self.drain(&mut marker)?;
         self.end_phase("Mark");
         self.preclean(&mut marker)?;
+        if core.config.cycles.scavenge_before_remark && self.eden_is_crowded() {
+            // Two short pauses rather than one long one: the remark then scavenges almost nothing.
+            self.scavenge(&mut self.stop_the_world()?, Cause::Remark)?;
+            self.preclean(&mut marker)?;
+        }
         self.end_phase("Preclean");
 
         self.remark(marker.suspend())?;
         self.phase_start = Instant::now();
         self.sweep()?;
+        self.work_on_sweep(|sweep| sweep.reset_step(core))?;
+        self.end_phase("Reset");
 
         core.policy.lock().note_cycle_duration(began.elapsed());
         let mut state = self.shared.state.lock();
@@ -99,6 +107,11 @@ impl<'a> Cycle<'a> {
         }
     }
 
+    fn eden_is_crowded(&self) -> bool {
+        let eden = &self.heap.core().memory.eden;
+        eden.used() > eden.capacity() / 8
+    }
+
     /// Empties eden, or else collects everything in this pause.
     fn scavenge(&self, pause: &mut Pause<'_>, cause: Cause) -> Option<()> {
         if !pause.try_scavenge(cause) {
@@ -117,12 +130,11 @@ impl<'a> Cycle<'a> {
         let core = self.heap.core();
         let mut pause = self.stop_the_world()?;
         // Every young object counts as live here. That is slow for a crowded eden, and keeps old garbage.
-        let eden = &core.memory.eden;
-        if self.cause != Cause::Occupancy || eden.used() > eden.capacity() / 8 {
+        if self.cause != Cause::Occupancy || self.eden_is_crowded() {
             self.scavenge(&mut pause, self.cause)?;
         }
         let mut collection = pause.begin(GcKind::InitialMark, self.cause);
-        let marking = Marking::concurrent(core, Some(&pause));
+        let marking = Marking::concurrent(core, self.local, Some(&pause));
         let mut marker = Marker::<true>::resume(&marking, Progress::new(core, core.soft_policy()));
         marker.queue_roots_and_young();
         let progress = marker.suspend();
@@ -136,7 +148,7 @@ impl<'a> Cycle<'a> {
     }
 
     fn drain(&self, marker: &mut Marker<'_, true>) -> Option<()> {
-        while run_batch::<_, false>(marker) == BATCH {
+        while !marker.advance() {
             self.poll()?;
         }
         self.poll()
@@ -168,14 +180,24 @@ impl<'a> Cycle<'a> {
     fn remark(&self, progress: Progress) -> Option<()> {
         let core = self.heap.core();
         let mut pause = self.stop_the_world()?;
-        self.scavenge(&mut pause, Cause::Remark)?;
+        let scavenges = core.config.cycles.scavenge_before_remark;
+        if scavenges {
+            self.scavenge(&mut pause, Cause::Remark)?;
+        }
         let mut collection = pause.begin(GcKind::Remark, self.cause);
+        if !scavenges {
+            core.cycles.note(peek_mutations(core));
+        }
         let mut mutations = self.take_mutations();
         let unloads = core.config.unload_domains && core.config.cycles.unload_domains;
         let marking = Marking::in_pause(&pause, true, unloads, mutations.sets());
         let (_, dead_domains) = marking.complete(progress, &mut collection.timeline);
+        if core.config.verify_after {
+            verify_marks(&pause);
+            collection.timeline.end_phase("Verify Marks");
+        }
 
-        // SAFETY: the world is stopped, eden is empty, and the marking is complete.
+        // SAFETY: the world is stopped, and the marking is complete.
         let sweep = unsafe { Sweep::begin(core) };
         self.shared.state.lock().phase = CyclePhase::Sweeping(sweep);
         collection.timeline.end_phase("Reclaim");
@@ -185,15 +207,20 @@ impl<'a> Cycle<'a> {
         Some(())
     }
 
-    fn sweep(&mut self) -> Option<()> {
-        let core = self.heap.core();
-        let free = loop {
+    /// Repeats `step` until it returns false, letting pauses in between.
+    fn work_on_sweep(&self, step: impl Fn(&mut Sweep) -> bool) -> Option<FreeWords> {
+        loop {
             self.poll()?;
             let CyclePhase::Sweeping(sweep) = &mut self.shared.state.lock().phase else { return None };
-            if !sweep.step(core) {
-                break sweep.free;
+            if !step(sweep) {
+                return Some(sweep.free);
             }
-        };
+        }
+    }
+
+    fn sweep(&mut self) -> Option<()> {
+        let core = self.heap.core();
+        let free = self.work_on_sweep(|sweep| sweep.step(core))?;
         self.end_phase("Sweep");
         let (in_holes, scattered) = (free.total * WORD, free.scattered * WORD);
         core.embedder.cycle_progressed(&CycleNotice::Swept { id: self.id, in_holes, scattered });

@@ -2,8 +2,8 @@
 //!
 //! Marking is by incremental update. Under this collector the barrier dirties a card for every reference
 //! that is stored in an old object, and the marker scans again the marked objects on cards that scavenges
-//! found dirty. The remark pause scavenges, so that no card is left unseen, and then finishes the trace from
-//! the roots, through the survivors too. So nothing needs a read barrier, and no new object needs a colour.
+//! found dirty. The remark pause takes the cards that are dirty now, and finishes the trace from them and from
+//! the roots, through the young objects too. So nothing needs a read barrier, and no new object needs a colour.
 //!
 //! The cycle's thread stops at safepoints as a mutator does. A full collection abandons the cycle.
 
@@ -21,6 +21,7 @@ use super::workers::AbortOnPanic;
 use crate::core::Core;
 use crate::event::{Cause, CycleNotice};
 use crate::raw::{Heap, WeakHeap};
+use crate::space::CHUNK;
 
 #[derive(Default)]
 pub struct Cycles(Arc<Shared>);
@@ -125,7 +126,6 @@ impl Cycles {
 }
 
 fn clear_marks(core: &Core, positions: Range<usize>) {
-    use crate::space::CHUNK;
     core.full_tables.marks.clear(positions.clone());
     core.full_tables.clear_chunks(positions.start / CHUNK..positions.end.div_ceil(CHUNK));
 }

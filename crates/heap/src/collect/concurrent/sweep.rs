@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::clear_marks;
 use crate::core::Core;
+use crate::object::header;
 use crate::space::CHUNK;
 use crate::space::bitmap::{BLOCK, Bitmap};
 use crate::space::holes::FreeWords;
@@ -15,6 +16,8 @@ use crate::sys::cpu::accelerated;
 
 pub struct Sweep {
     chunks: Range<usize>,
+    /// The chunks that still have their marks.
+    marked: Range<usize>,
     /// What is allocated from here up came after the remark.
     top: usize,
     pub free: FreeWords,
@@ -33,20 +36,26 @@ impl Sweep {
     /// Removes every unmarked object from the heap and from its accounts.
     ///
     /// # Safety
-    /// The world is stopped, eden is empty, and all that lives is marked.
+    /// The world is stopped, no thread has a buffer, and all that lives is marked.
     pub unsafe fn begin(core: &Core) -> Sweep {
         let (memory, marks) = (&core.memory, &core.full_tables.marks);
-        // A dead survivor may refer to what is about to go.
-        // SAFETY: unmarked words hold nothing that lives.
-        unmarked(marks, memory.survivor().occupied()).for_each(|dead| unsafe { memory.zero(dead) });
-        clear_marks(core, memory.survivor().occupied());
+        // A dead young object may refer to what is about to go.
+        for young in [memory.eden.occupied(), memory.survivor().occupied()] {
+            // SAFETY: unmarked words hold nothing that lives.
+            unmarked(marks, young.clone()).for_each(|dead| unsafe { memory.zero(dead) });
+            clear_marks(core, young);
+        }
 
         let large_span = memory.large.occupied();
         let (large_old, _) = memory.large.sweep_all(0, |array| {
             let lives = marks.get(array.object.position());
             if !lives {
                 memory.cards.clean_cards(array.positions());
-                memory.survivor().refund(if memory.large.is_young(array.object) { array.words } else { 0 });
+            }
+            if !lives && memory.large.is_young(array.object) {
+                // SAFETY: the array is freed only after this returns.
+                let is_new = header::age(unsafe { memory.object(array.object) }.header) == 0;
+                if is_new { &memory.eden } else { memory.survivor() }.refund(array.words);
             }
             lives
         });
@@ -67,7 +76,8 @@ impl Sweep {
         old.reset(top, large_old);
         old.refund(top - old.start - live);
         memory.holes.iter().for_each(|holes| holes.clear());
-        Sweep { chunks: old.start / CHUNK..top.div_ceil(CHUNK), top, free: FreeWords::default() }
+        let chunks = old.start / CHUNK..top.div_ceil(CHUNK);
+        Sweep { marked: chunks.clone(), chunks, top, free: FreeWords::default() }
     }
 
     /// Sweeps one chunk, or returns false if none is left.
@@ -77,13 +87,17 @@ impl Sweep {
         let positions = chunk * CHUNK..self.top.min((chunk + 1) * CHUNK);
         if core.config.stress_interval != 0 {
             // SAFETY: unmarked words below the top hold nothing, and are not on offer yet.
-            unmarked(marks, positions.clone()).for_each(|dead| unsafe { memory.poison(dead) });
+            unmarked(marks, positions).for_each(|dead| unsafe { memory.poison(dead) });
         }
         let found = holes.add_chunk(chunk, marks, self.top);
-        clear_marks(core, positions);
         memory.old.charge_regardless(found.slivers);
         self.free.total += found.total;
         self.free.scattered += found.scattered;
         true
+    }
+
+    /// Once all are swept: clears one chunk's marks, or returns false if none is left.
+    pub fn reset_step(&mut self, core: &Core) -> bool {
+        self.marked.next().inspect(|chunk| clear_marks(core, chunk * CHUNK..(chunk + 1) * CHUNK)).is_some()
     }
 }

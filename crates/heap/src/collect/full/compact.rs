@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::plan::{LiveChunk, Plan, forward};
 use super::tables::FullTables;
-use crate::collect::workers::{Backoff, Workers};
+use crate::collect::workers::Workers;
 use crate::object::header::with_stored_hash;
 use crate::object::reference::RawRef;
 use crate::object::shape_table::Scan;
@@ -17,6 +17,7 @@ use crate::space::CHUNK;
 use crate::space::Memory;
 use crate::space::bitmap::{BLOCK, set_bits};
 use crate::sys::cpu::{accelerated, prefetch};
+use crate::sys::sync::Backoff;
 
 /// Waking the helpers pays from this many pieces of work.
 const PARALLEL_FROM: usize = 16;

@@ -398,6 +398,7 @@ impl Reachability for Copier<'_> {
     fn revive(&mut self, fields: &[(RawRef, Field)]) {
         fields.iter().for_each(|&(_, field)| queue(&mut self.tasks, self.memory, field));
         let (scavenge, soft) = (self.scavenge, self.discovery.policy());
-        trace(Some(&scavenge.pause.heap().core().workers), self, 0, || Copier::new(scavenge, soft));
+        let core = scavenge.pause.heap().core();
+        trace(&core.workers, core.config.threads, self, 0, || Copier::new(scavenge, soft));
     }
 }

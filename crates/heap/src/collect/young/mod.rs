@@ -19,6 +19,7 @@ use super::concurrent::mutations::Mutations;
 use super::references::{self, Reachability, SoftPolicy};
 use super::timeline::Timeline;
 use super::trace::trace;
+use crate::core::Core;
 use crate::object::reference::RawRef;
 use crate::raw::Pause;
 use crate::space::Memory;
@@ -78,7 +79,7 @@ pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) 
         Scavenge { pause, plan, remembered: Remembered::gather(core), failed: AtomicBool::new(false) };
     let mut leader = Copier::new(&scavenge, Some(scavenge.plan.soft));
     let root_sets = pause.root_sets() + scavenge.remembered.sets();
-    timeline.workers = trace(Some(&core.workers), &mut leader, root_sets, || {
+    timeline.workers = trace(&core.workers, core.config.threads, &mut leader, root_sets, || {
         Copier::new(&scavenge, Some(scavenge.plan.soft))
     });
     timeline.end_phase("Copy");
@@ -100,6 +101,13 @@ pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) 
     reclaim(memory, survival.failed, core.config.stress_interval != 0);
     timeline.end_phase("Reclaim");
     survival
+}
+
+/// What the barrier has noted since the last scavenge. It stays noted.
+pub fn peek_mutations(core: &Core) -> Mutations {
+    let remembered = Remembered::gather(core);
+    remembered.restore(core);
+    Mutations { cards: remembered.cards, slices: remembered.slices, promoted: Vec::new() }
 }
 
 fn reclaim(memory: &Memory, failed: bool, poison: bool) {

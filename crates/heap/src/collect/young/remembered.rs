@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::core::Core;
 use crate::object::reference::RawRef;
-
+use crate::object::view::Field;
 use crate::roots::slots::{Slot, SlotKind};
 use crate::space::Memory;
 use crate::space::cards::REGION;
@@ -57,6 +57,21 @@ impl Remembered {
         });
         memory.cards.drain_regions(memory.large.occupied(), |_| {});
         found
+    }
+
+    /// Makes dirty again what was gathered.
+    pub fn restore(&self, core: &Core) {
+        let memory = &core.memory;
+        self.strong_slots.iter().chain(&self.weak_slots).for_each(|&slot| core.slots.dirty(slot));
+        let slice_ends = self.slices.iter().flat_map(|&(array, index)| {
+            // SAFETY: nothing has been collected since the array was listed.
+            let slice = unsafe { memory.object(array) }.slice(index);
+            [slice.start, slice.end - 4]
+        });
+        for address in self.cards.iter().map(|&card| memory.address(card)).chain(slice_ends) {
+            // SAFETY: only the field's address is used.
+            memory.cards.dirty(unsafe { Field::at(address) });
+        }
     }
 
     fn counts(&self) -> [usize; 3] {
