@@ -57,6 +57,7 @@ public class Subject {
             System.out.println("ready");
         }
         System.in.read();
+        chain = null;
         Runtime.getRuntime().halt(0);
     }
 

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 
 use tenure_options::{Environment, Flag, Launch, Origin, Request, Stream};
 
-pub fn run(args: Vec<String>) -> u8 {
-    match tenure_options::parse(args, &Environment::of_process()) {
+pub fn run(args: Vec<String>, environment: &Environment) -> u8 {
+    match tenure_options::parse(args, environment) {
         Ok(Request::Launch(launch)) => {
             announce(&launch);
             tenure_vm::run(*launch, tenure_jit::start)

@@ -1,25 +1,22 @@
 //! The `tenure` command.
 
-#[cfg(feature = "tools")]
 mod cli;
+mod home;
 mod java;
 
 use std::process::ExitCode;
 
+use tenure_options::Environment;
+
 fn main() -> ExitCode {
-    let mut args = std::env::args_os().skip(1);
+    let mut environment = Environment::of_process();
+    let mut args = std::env::args_os().map(|arg| arg.to_string_lossy().into_owned());
+    let called = args.next().unwrap_or_default();
     // Before anything of the tools is set up, since a JVM's start is timed in milliseconds.
-    if args.next().is_some_and(|command| command == "java") {
-        return java::run(args.map(|arg| arg.to_string_lossy().into_owned()).collect()).into();
-    }
-    run_tool()
-}
-
-#[cfg(feature = "tools")]
-use cli::run as run_tool;
-
-#[cfg(not(feature = "tools"))]
-fn run_tool() -> ExitCode {
-    eprintln!("Error: this build has only 'tenure java'; the other commands need the feature 'tools'.");
-    ExitCode::from(2)
+    let java_args = match home::identify(called.as_ref(), &mut environment) {
+        Some(command) => command.as_java(args.collect(), &mut environment),
+        None if args.next().is_some_and(|command| command == "java") => args.collect(),
+        None => return cli::run(),
+    };
+    java::run(java_args, &environment).into()
 }

@@ -10,9 +10,11 @@ mod stack;
 mod stat;
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand, ValueHint};
+use tenure_options::Environment;
 use tenure_tools::Jvm;
 
 /// A failure's message is one line.
@@ -32,6 +34,12 @@ enum Command {
     Java {
         #[arg(allow_hyphen_values = true, trailing_var_arg = true, value_hint = ValueHint::AnyPath)]
         arguments: Vec<String>,
+    },
+    /// Make or renew a JAVA_HOME whose java, javac, jar and other commands run on Tenure
+    #[command(after_help = "Example:\n  tenure home ~/tenure-home && JAVA_HOME=~/tenure-home mvn test")]
+    Home {
+        #[arg(value_name = "DIR", value_hint = ValueHint::DirPath)]
+        folder: PathBuf,
     },
     Ps(ps::Args),
     Stat(stat::Args),
@@ -65,7 +73,8 @@ impl Target {
 pub fn run() -> ExitCode {
     let words = spelling::modernize(&Cli::command(), std::env::args_os().collect());
     let outcome = match Cli::parse_from(words).command {
-        Command::Java { arguments } => return crate::java::run(arguments).into(),
+        Command::Java { arguments } => return crate::java::run(arguments, &Environment::of_process()).into(),
+        Command::Home { folder } => home(&folder),
         Command::Ps(args) => ps::run(args),
         Command::Stat(args) => stat::run(args),
         Command::Info(args) => info::run(args),
@@ -81,6 +90,12 @@ pub fn run() -> ExitCode {
         }
         _ => ExitCode::SUCCESS,
     }
+}
+
+fn home(folder: &Path) -> Outcome {
+    let jdk = crate::home::make(folder)?;
+    let (home, jdk) = (folder.canonicalize()?, jdk.display());
+    Ok(output::plain(&format!("Made a home on {jdk}. Set JAVA_HOME to {}, and put its bin on PATH.", home.display()))?)
 }
 
 fn completions(shell: clap_complete::Shell) -> Outcome {

@@ -158,6 +158,7 @@ fn spawn_builder(launch: &Launch) -> io::Result<()> {
         return Err(io::Error::last_os_error());
     }
     Command::new("/proc/self/exe")
+        .arg0("tenure")
         .args(["java", "-Xshare:dump", "-Xint", "-Xmx32m", "-XX:+UseSerialGC", "-XX:-UsePerfData"])
         .env_clear()
         .env("JAVA_HOME", &launch.jdk.home)
