@@ -73,5 +73,8 @@ public class Loaders {
             Show.line("unloaded", loader.refersTo(null), kept.getAsInt());
         }
         Show.failure("constraint", () -> new Isolated().make("Taker").getAsInt());
+        // The boot loader defines the proxy, in a package that comes from no file.
+        java.lang.reflect.Proxy.newProxyInstance(null, new Class<?>[] {Runnable.class}, (proxy, method, given) -> null);
+        Show.line("null package", java.util.Arrays.asList(Package.getPackages()).contains(null));
     }
 }

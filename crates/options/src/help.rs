@@ -26,6 +26,7 @@ Usage: tenure java [options] CLASS [args...]
                               log in detail, as in -Xlog:gc*:file=gc.log
   --source N, --enable-preview, --dry-run, -XshowSettings, -Xbootclasspath/a:PATH
                               as for java
+  -javaagent:JAR[=OPTIONS]    run an agent, which may change classes as they load
   @FILE                       read options from a file
   -version, -showversion      print the version, and stop or go on
   --help                      print this, and every -XX flag

@@ -72,7 +72,8 @@ impl JdkCommand {
 
         let mut own: Vec<String> = Vec::new();
         for arg in args {
-            let is_path = own.last().is_some_and(|last| ["-cp", "-classpath", "--class-path"].contains(&&**last));
+            let is_path =
+                own.last().is_some_and(|last| ["-cp", "-classpath", "--class-path"].contains(&&**last));
             match (arg.strip_prefix("-J"), arg.strip_prefix("--class-path=")) {
                 (Some(option), _) if !option.is_empty() => java.push(option.into()),
                 (_, Some(path)) => own.push(format!("--class-path={}", class_path::expand_wildcards(path))),

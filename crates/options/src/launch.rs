@@ -23,6 +23,8 @@ pub struct Launch {
     pub patched_modules: Vec<(String, String)>,
     /// `-Xbootclasspath/a`: folders and jars that the boot loader searches after the JDK.
     pub boot_class_path: Vec<String>,
+    /// `-javaagent`: each is a jar's path, and perhaps `=` and options.
+    pub agents: Vec<String>,
     /// `-version` or `-showversion`: print the version once the VM has booted.
     pub show_version: Option<Stream>,
     /// `-XshowSettings[:section]`, as typed.

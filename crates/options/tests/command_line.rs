@@ -175,7 +175,10 @@ fn a_refusal_names_the_cause_and_the_cure() {
         ("-XX:MaxTenuringThreshold=99", &["0 to 16"]),
         ("-Xlog:gc+hepa", &["'heap'"]),
         ("--add-opens -ea", &["--add-opens needs a value"]),
-        ("-javaagent:a.jar", &["agents"]),
+        ("-javaagent:absent.jar=x", &["'absent.jar' is missing"]),
+        ("-agentlib:jdwp=server=y", &["no debugger"]),
+        ("-agentpath:/a.so", &["no native agents"]),
+        ("-XX:StartFlightRecording:duration=1s", &["no Flight Recorder"]),
         ("@/no/such/file", &["/no/such/file", "No such file"]),
     ];
     for (options, parts) in refusals {

@@ -72,6 +72,7 @@ pub fn parse(args: Vec<String>, environment: &Environment) -> Result<Request, Er
         enable_preview: vm.enable_preview,
         patched_modules: vm.patched_modules,
         boot_class_path: vm.boot_class_path,
+        agents: vm.agents,
         show_version: options.show_version,
         show_settings: options.show_settings,
         dry_run: options.dry_run,

@@ -66,6 +66,7 @@ pub(super) struct VmOptions {
     pub enable_preview: bool,
     pub patched_modules: Vec<(String, String)>,
     pub boot_class_path: Vec<String>,
+    pub agents: Vec<String>,
     origin: Origin,
     gc_log_file: Option<String>,
     /// The members of [`hotspot::LOG_FLAGS`] that are on.
@@ -87,6 +88,7 @@ impl VmOptions {
             enable_preview: false,
             patched_modules: Vec::new(),
             boot_class_path: Vec::new(),
+            agents: Vec::new(),
             origin: Origin::Default,
             gc_log_file: None,
             log_flags: Vec::new(),
@@ -129,6 +131,8 @@ impl VmOptions {
         if let Some(definition) = option.strip_prefix("-D") {
             let (key, value) = definition.split_once('=').unwrap_or((definition, ""));
             self.properties.define(key, value);
+        } else if option.starts_with("-XX:StartFlightRecording") {
+            return Err("Tenure has no Flight Recorder; remove the option".into());
         } else if let Some(flag) = option.strip_prefix("-XX:") {
             return self.apply_flag(option, flag);
         } else if hotspot::knows_option(option) {
@@ -191,13 +195,20 @@ impl VmOptions {
             ("-Xbootclasspath/a", path) => {
                 self.boot_class_path
                     .extend(path.split(':').filter(|entry| !entry.is_empty()).map(Into::into));
-                self.properties.set("jdk.boot.class.path.append", &self.boot_class_path.join(":"));
             }
             ("-Xbootclasspath" | "-Xbootclasspath/p", _) => {
                 return Err("JDK 17 has no such option; use --patch-module or -Xbootclasspath/a".into());
             }
-            ("-javaagent" | "-agentlib" | "-agentpath" | "-Xrunjdwp", _) => {
-                return Err("Tenure does not run agents or debuggers; remove the option".into());
+            ("-javaagent", agent) => {
+                let jar = agent.split('=').next().unwrap_or(agent);
+                crate::class_path::check_jar(jar).map_err(|_| format!("'{jar}' is missing, or is no jar"))?;
+                self.properties.add_numbered("jdk.module.addmods", "java.instrument");
+                self.agents.push(agent.to_owned());
+            }
+            (name @ ("-agentlib" | "-agentpath" | "-Xrunjdwp"), agent) => {
+                let is_debugger = name == "-Xrunjdwp" || agent.starts_with("jdwp");
+                let missing = if is_debugger { "has no debugger" } else { "runs no native agents" };
+                return Err(format!("Tenure {missing}; remove the option"));
             }
             _ => return Ok(false),
         }

@@ -95,7 +95,10 @@ pub fn run() -> ExitCode {
 fn home(folder: &Path) -> Outcome {
     let jdk = crate::home::make(folder)?;
     let (home, jdk) = (folder.canonicalize()?, jdk.display());
-    Ok(output::plain(&format!("Made a home on {jdk}. Set JAVA_HOME to {}, and put its bin on PATH.", home.display()))?)
+    Ok(output::plain(&format!(
+        "Made a home on {jdk}. Set JAVA_HOME to {}, and put its bin on PATH.",
+        home.display()
+    ))?)
 }
 
 fn completions(shell: clap_complete::Shell) -> Outcome {

@@ -111,7 +111,7 @@ pub fn run(vm: Vm, script: &str) -> Outcome {
         .env("PATH", format!("{}:{}", bin.display(), std::env::var("PATH").unwrap()))
         .envs([("JAVA_HOME", &*JDK), ("F", &*FIXTURES), ("CLASSPATH", &FIXTURES.join("classes"))])
         .env("XDG_CACHE_HOME", &*FIXTURES)
-        .envs([("LC_ALL", "C.UTF-8"), ("TZ", "UTC")])
+        .envs([("LC_ALL", "C.UTF-8"), ("TZ", "UTC"), ("TENURE", env!("CARGO_BIN_EXE_tenure"))])
         .output()
         .unwrap();
     let [stdout, stderr] =

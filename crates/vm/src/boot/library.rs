@@ -53,7 +53,8 @@ fn run_phases(thread: &mut Attached) -> JResult<()> {
         exit(1);
     }
     vm().enter_phase(Phase::Running);
-    jdk::SYSTEM_INIT_PHASE_3.call(thread, &[]).map(drop)
+    jdk::SYSTEM_INIT_PHASE_3.call(thread, &[])?;
+    crate::jni::agents::announce_start(thread)
 }
 
 /// A mirror is a `Class`, so those of its own supertypes have to wait for it.

@@ -84,7 +84,7 @@ fn create_vm(launch: Launch) {
     if !vm().launch.flags.reduce_signal_usage {
         natives::signals::handle(libc::SIGQUIT, serviceability::on_quit_signal);
     }
-    if let Err(error) = natives::load_base_library() {
+    if let Err(error) = natives::load_base_library().and_then(|()| crate::jni::agents::load()) {
         fatal(format_args!("{error}"));
     }
 }

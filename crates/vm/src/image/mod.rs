@@ -52,6 +52,7 @@ pub(crate) fn open(launch: &Launch) {
         || flags.dump_shared_spaces
         || flags.bytecode_verification_local
         || !launch.patched_modules.is_empty()
+        || !launch.agents.is_empty()
     {
         return;
     }

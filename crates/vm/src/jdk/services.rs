@@ -31,6 +31,9 @@ known! {
     pub PROPERTIES = "java/util/Properties" {
         methods { PROPERTIES_SET = "setProperty" "(Ljava/lang/String;Ljava/lang/String;)Ljava/lang/Object;" }
     }
+    pub MODULES = "jdk/internal/module/Modules" {
+        methods { MODULES_TRANSFORMED = "transformedByAgent" "(Ljava/lang/Module;)V" }
+    }
     pub SIGNAL = "jdk/internal/misc/Signal" {
         methods { SIGNAL_DISPATCH = "dispatch" "(I)V" }
     }

@@ -6,13 +6,13 @@ use jni_sys::{JNI_EDETACHED, JNI_EEXIST, JNI_ERR, JNI_EVERSION, JNI_OK, JavaVMAt
 use tenure_classfile::names::display;
 
 use super::references::CReference;
-use super::{CFunction, Out, ThreadEnv};
+use super::{CFunction, Out, ThreadEnv, agents};
 use crate::thread::Attached;
 use crate::{JResult, JavaThread};
 
-type JavaVm = &'static [CFunction; 8];
+pub(super) type JavaVm = &'static [CFunction; 8];
 
-static JAVA_VM: JavaVm = &[
+pub(super) static JAVA_VM: JavaVm = &[
     CFunction::NULL,
     CFunction::NULL,
     CFunction::NULL,
@@ -75,6 +75,7 @@ fn current_environment() -> Option<*mut ThreadEnv> {
 
 extern "C" fn environment(_: &JavaVm, result: Out<*mut ThreadEnv>, version: i32) -> i32 {
     let (env, status) = match current_environment() {
+        _ if agents::is_jvmti_version(version) => (Some(agents::create_environment().cast()), JNI_OK),
         None => (None, JNI_EDETACHED),
         Some(_) if !is_supported(version) => (None, JNI_EVERSION),
         env => (env, JNI_OK),

@@ -24,11 +24,14 @@ fn open(path: &CStr) -> Result<*mut c_void, String> {
     }
 }
 
-pub fn load_base_library() -> Result<(), String> {
-    let path = vm().launch.jdk.home.join("lib/libjava.so");
+pub(super) fn open_in_jdk(name: &str) -> Result<*mut c_void, String> {
+    let path = vm().launch.jdk.lib_dir().join(name);
     let path = CString::new(path.into_os_string().into_vec()).map_err(|error| error.to_string())?;
-    let library = open(&path).map_err(|error| format!("cannot load the JDK's native library: {error}"))?;
-    BASE.store(library, Ordering::Release);
+    open(&path).map_err(|error| format!("cannot load the JDK's native library: {error}"))
+}
+
+pub fn load_base_library() -> Result<(), String> {
+    BASE.store(open_in_jdk("libjava.so")?, Ordering::Release);
     Ok(())
 }
 

@@ -3,6 +3,7 @@
 //! Invariant: C code runs in the heap's native state, in which pauses go ahead. Every function that it can
 //! call with a `JNIEnv` goes through [`entry`], which leaves that state for the duration.
 
+pub(crate) mod agents;
 mod arrays;
 mod buffers;
 mod call_out;

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 use std::sync::OnceLock;
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 use tenure_classfile::names::{display, is_binary_name, package_of};
 use tenure_options::Launch;
 use zip::ZipArchive;
@@ -16,7 +16,8 @@ use super::{LoaderId, modules};
 pub struct BootPath {
     image: Image,
     patches: Vec<(String, Entry)>,
-    appended: Vec<Entry>,
+    /// Agents add to it. An entry is never freed, so that it can be named without the lock.
+    appended: RwLock<Vec<&'static Entry>>,
 }
 
 /// A folder or a jar.
@@ -67,13 +68,24 @@ impl Entry {
 impl BootPath {
     pub fn open(launch: &Launch) -> io::Result<Self> {
         let patches = launch.patched_modules.iter();
-        Ok(Self {
+        let path = Self {
             image: Image::open(&launch.jdk.modules_image())?,
             patches: patches
                 .flat_map(|(module, path)| path.split(':').map(|entry| (module.clone(), Entry::new(entry))))
                 .collect(),
-            appended: launch.boot_class_path.iter().map(|path| Entry::new(path)).collect(),
-        })
+            appended: RwLock::default(),
+        };
+        launch.boot_class_path.iter().for_each(|entry| path.append(entry));
+        Ok(path)
+    }
+
+    pub fn append(&self, path: &str) {
+        self.appended.write().push(Box::leak(Box::new(Entry::new(path))));
+    }
+
+    /// What has been appended, as a class path.
+    pub fn appended(&self) -> String {
+        self.appended.read().iter().map(|entry| entry.path.as_str()).collect::<Vec<_>>().join(":")
     }
 
     pub(super) fn read_class(&self, name: &[u8]) -> io::Result<Option<Found<'_>>> {
@@ -85,7 +97,7 @@ impl BootPath {
             .get(modules.of_package(LoaderId::BOOT, package_of(name)))
             .map(|module| module.name.clone());
         drop(modules);
-        let Some(module) = module else { return Self::search(self.appended.iter(), name) };
+        let Some(module) = module else { return Self::search(self.appended.read().iter().copied(), name) };
 
         let patches = self.patches.iter().filter(|(patched, _)| **patched == *module).map(|(_, entry)| entry);
         if let found @ Some(_) = Self::search(patches, name)? {
@@ -106,6 +118,6 @@ impl BootPath {
 
     /// The `-Xbootclasspath/a` entry that holds a class.
     pub fn appended_source(&self, class: &[u8]) -> Option<&str> {
-        Self::search(self.appended.iter(), class).ok()??.source
+        Self::search(self.appended.read().iter().copied(), class).ok()??.source
     }
 }

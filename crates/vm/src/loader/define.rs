@@ -65,7 +65,9 @@ pub fn define_class(
         LoaderId::BOOT => flags.bytecode_verification_local,
         _ => flags.bytecode_verification_remote,
     };
-    let is_library = definition.is_from_image()
+    let transformed = crate::jni::agents::transform(thread, bytes, loader.id, definition)?;
+    let bytes = transformed.as_deref().unwrap_or(bytes);
+    let is_library = (definition.is_from_image() && transformed.is_none())
         || definition.is_spun
         || (loader.id == LoaderId::BOOT && definition.hidden.is_some());
     let file = ClassFile::parse(bytes, is_library && !is_verified)

@@ -102,6 +102,11 @@ impl Loader {
         self.classes.read().find(hash_name(name), |class| *class.name == *name).copied()
     }
 
+    /// Every class that this loader has given, valid until the next safepoint.
+    pub fn initiated(&self) -> Vec<Meta<Class>> {
+        self.classes.read().iter().copied().collect()
+    }
+
     /// The loader as messages name it.
     pub fn describe(&self, thread: &JavaThread) -> String {
         self.object(thread).map_or("'bootstrap'".into(), |object| {

@@ -55,6 +55,7 @@ pub struct Module {
     object: Option<Slot>,
     reads: FxHashSet<ModuleId>,
     reads_all_unnamed: bool,
+    is_transformed: bool,
 }
 
 impl Module {
@@ -69,6 +70,7 @@ impl Module {
             object: None,
             reads,
             reads_all_unnamed: false,
+            is_transformed: false,
         }
     }
 
@@ -207,6 +209,11 @@ impl Modules {
             Some(to) => drop(module.reads.insert(to)),
             None => module.reads_all_unnamed = true,
         }
+    }
+
+    /// Records that an agent has changed a class of the module. Returns whether that was known.
+    pub fn note_transformed(&mut self, id: ModuleId) -> bool {
+        self.named.get_mut(&id).is_none_or(|module| std::mem::replace(&mut module.is_transformed, true))
     }
 
     pub fn add_export(&mut self, from: ModuleId, name: &[u8], export: Export) -> Result<(), ModuleRefusal> {

@@ -46,7 +46,9 @@ fn no_archive(thread: &mut JavaThread) -> JResult<()> {
 
 /// Keys and values in turn.
 fn properties(thread: &mut JavaThread) -> JResult<Handle> {
-    let texts = vm().launch.properties.iter().flat_map(|(key, value)| [key, value]);
+    let appended = Some(("jdk.boot.class.path.append".to_owned(), vm().boot_path.appended()));
+    let pairs = vm().launch.properties.iter().chain(appended.iter().filter(|(_, path)| !path.is_empty()));
+    let texts = pairs.flat_map(|(key, value)| [key, value]);
     string_array(thread, texts.collect::<Vec<_>>())
 }
 

@@ -50,6 +50,7 @@ static TABLES: &[&[Native]] = &[
     module::NATIVES,
     environment::NATIVES,
     crate::serviceability::NATIVES,
+    crate::jni::agents::NATIVES,
     members::NATIVES,
     invocation::NATIVES,
     array::NATIVES,

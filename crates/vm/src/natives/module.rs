@@ -109,17 +109,25 @@ fn boot_classes() -> impl Iterator<Item = Meta<Class>> {
     all_classes().into_iter().filter(is_found)
 }
 
+/// `None` for a class that was generated, such as a proxy. Its package alone is not a `Package`.
+fn location_of(class: &Class) -> Option<String> {
+    let named = modules().read().get(class.module).and_then(|module| module.location.clone());
+    named.or_else(|| vm().boot_path.appended_source(&class.name).map(str::to_owned))
+}
+
 fn boot_packages(thread: &mut JavaThread) -> JResult<Handle> {
-    let names: BTreeSet<_> =
-        boot_classes().map(|class| class.package()).filter(|name| !name.is_empty()).collect();
+    let mut names = BTreeSet::new();
+    for class in boot_classes() {
+        if !class.package().is_empty() && !names.contains(class.package()) && location_of(&class).is_some() {
+            names.insert(class.package());
+        }
+    }
     string_array(thread, names)
 }
 
 fn boot_package_location(thread: &mut JavaThread, name: Handle) -> JResult<Option<Handle>> {
     let name = name.get(thread).string_modified_utf8();
-    let location = boot_classes().filter(|class| class.package() == name).find_map(|class| {
-        let named = modules().read().get(class.module).and_then(|module| module.location.clone());
-        named.or_else(|| vm().boot_path.appended_source(&class.name).map(str::to_owned))
-    });
+    let location =
+        boot_classes().filter(|class| class.package() == name).find_map(|class| location_of(&class));
     location.map(|location| new_string(thread, &location)).transpose()
 }

@@ -40,7 +40,7 @@ fn dispatch(thread: &mut JavaThread, request: &Request) -> Output {
             let options = diagnostics::DumpOptions { only_live: second != "-all", ..Default::default() };
             heap::dump(thread, first, options, Some(third).filter(|level| !level.is_empty()))
         }
-        "load" => Err("Tenure cannot load an agent into a running program".into()),
+        "load" => Err("Tenure cannot load an agent into a running program; start it with -javaagent".into()),
         other => Err(format!("there is no operation '{other}'").into()),
     }
 }

@@ -102,7 +102,10 @@ pub(super) fn run(thread: &mut JavaThread, lines: &str) -> Output {
 
 fn find(name: &str) -> Result<&'static Command, String> {
     let found = COMMANDS.iter().find(|command| command.name == name);
-    found.ok_or_else(|| format!("Unknown diagnostic command '{name}'; 'help' lists them"))
+    found.ok_or_else(|| match name.starts_with("JFR.") {
+        true => "Tenure has no Flight Recorder".to_owned(),
+        false => format!("Unknown diagnostic command '{name}'; 'help' lists them"),
+    })
 }
 
 fn help(given: &Arguments) -> Output {
