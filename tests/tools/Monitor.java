@@ -9,8 +9,13 @@ import javax.management.remote.JMXConnector;
 import javax.management.remote.JMXConnectorFactory;
 import javax.management.remote.JMXServiceURL;
 
-/** Connects to a process as JConsole does, reads every attribute, and counts the deadlocked threads. */
+/** Connects to a process as JConsole does, reads every attribute, counts deadlocks and runs commands. */
 public class Monitor {
+    static String command(MBeanServerConnection beans, String name, String... words) throws Exception {
+        ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
+        return (String) beans.invoke(commands, name, new Object[] {words}, new String[] {String[].class.getName()});
+    }
+
     public static void main(String[] args) throws Exception {
         String address = VirtualMachine.attach(args[0]).startLocalManagementAgent();
         try (JMXConnector connector = JMXConnectorFactory.connect(new JMXServiceURL(address))) {
@@ -28,6 +33,12 @@ public class Monitor {
             }
             ThreadMXBean threads = ManagementFactory.getPlatformMXBean(beans, ThreadMXBean.class);
             System.out.println(threads.findDeadlockedThreads().length + " deadlocked");
+            System.out.println(command(beans, "threadPrint", "-l").contains("Locked ownable synchronizers"));
+            try {
+                command(beans, "vmUptime", "\nManagementAgent.stop");
+            } catch (RuntimeMBeanException refusal) {
+                System.out.println(refusal.getCause().getMessage());
+            }
         }
     }
 }

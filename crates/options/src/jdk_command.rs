@@ -81,6 +81,10 @@ impl JdkCommand {
                 _ => own.push(arg),
             }
         }
+        // By default it would run snippets through a debugger.
+        if self.name == "jshell" && !own.iter().any(|arg| arg.contains("-execution")) {
+            own.insert(0, "--execution=local".into());
+        }
         java.into_iter().chain(["-m".into(), self.main.into()]).chain(own).collect()
     }
 }

@@ -74,5 +74,8 @@ fn jcmd_runs_commands() {
 #[test]
 fn a_jmx_client_connects_as_jconsole_does() {
     let subject = Subject::start(Vm::Tenure, &[]);
-    assert_eq!(jdk("java", &["-cp", &CLASSES, "Monitor", &subject.pid]), "2 deadlocked\n");
+    assert_eq!(
+        jdk("java", &["-cp", &CLASSES, "Monitor", &subject.pid]),
+        "2 deadlocked\ntrue\nonly a local tool may run ManagementAgent.stop\n"
+    );
 }

@@ -99,6 +99,23 @@ fn stack_groups_threads_and_finds_the_deadlock() {
 }
 
 #[test]
+fn a_jvm_in_a_container_is_reached() {
+    for vm in BOTH {
+        let (subject, folder) = (Subject::contained(vm, "true").settled(), tempfile::tempdir().unwrap());
+        assert_has(&tenure(&["stack", &subject.pid]), &["Found 1 deadlock."]);
+        let dump = folder.path().join("heap");
+        tenure(&["map", &format!("-dump:file={}", dump.display()), &subject.pid]);
+        assert!(std::fs::read(dump).unwrap().starts_with(b"JAVA PROFILE 1.0.2\0"));
+    }
+}
+
+#[test]
+fn a_misspelt_option_gets_the_nearest() {
+    let output = limited(TENURE).args(["stat", "-gcutill", "1"]).output().unwrap();
+    assert_has(&String::from_utf8_lossy(&output.stderr), &["--gcutil'"]);
+}
+
+#[test]
 fn a_name_stands_for_a_pid() {
     let folder = tempfile::tempdir().unwrap();
     let name = format!("app-{}.jar", std::process::id());

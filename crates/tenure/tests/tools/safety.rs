@@ -1,11 +1,13 @@
 //! Targets that cannot be inspected, and files that must stay private and whole.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use crate::subject::{BOTH, Subject, Vm, assert_fails, assert_has, await_until, jdk, json, tenure};
+use crate::subject::{
+    BOTH, Subject, TENURE, Vm, assert_fails, assert_has, await_until, jdk, json, limited, tenure,
+};
 
 const TOOLS: [&str; 4] = ["stat", "info", "map", "stack"];
 
@@ -20,6 +22,21 @@ fn a_process_that_is_no_jvm_gets_no_signal() {
     TOOLS.iter().for_each(|tool| assert_fails(&[tool, &pid], "is not a JVM"));
     assert!(cat.wait().unwrap().success());
     TOOLS.iter().for_each(|tool| assert_fails(&[tool, &pid], "there is no process"));
+}
+
+#[test]
+fn another_users_process_is_refused() {
+    let subject = Subject::start(Vm::Tenure, &[]);
+    let is_root = fs::metadata(format!("/proc/{}", subject.pid)).unwrap().uid() == 0;
+    // Root becomes nobody, who may not reach the program by its path. Anyone else aims at the first process.
+    let (options, pid) = if is_root { (&["--reuid=65534"][..], &*subject.pid) } else { (&[][..], "1") };
+    for tool in TOOLS {
+        let mut command = limited("setpriv");
+        command.args(options).args(["/proc/self/fd/0", tool, pid]).stdin(fs::File::open(TENURE).unwrap());
+        let output = command.output().unwrap();
+        assert_has(&String::from_utf8_lossy(&output.stderr), &["belongs to another user"]);
+        assert_eq!(output.status.code(), Some(1));
+    }
 }
 
 #[test]
@@ -69,6 +86,14 @@ fn the_socket_is_private_comes_back_and_leaves_with_the_process() {
         assert_eq!(subject.finish(), "");
         assert!(!subject.socket().exists() && !counters.exists());
     }
+}
+
+#[test]
+fn links_planted_in_tmp_are_not_followed() {
+    let links = "mkdir victim && ln -s victim hsperfdata_root && ln -s victim/socket .java_pid1";
+    let subject = Subject::contained(Vm::Tenure, links).settled();
+    tenure(&["stack", &subject.pid]);
+    assert_eq!(fs::read_dir(format!("/proc/{}/root/tmp/victim", subject.pid)).unwrap().count(), 0);
 }
 
 #[test]

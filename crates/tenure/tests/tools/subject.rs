@@ -41,8 +41,26 @@ impl Subject {
     }
 
     pub fn start_with(vm: Vm, options: &[&str], program: &[&str]) -> Subject {
+        Subject::start_through(&[], vm, options, program)
+    }
+
+    /// As the first process of a container whose `/tmp` is new, after `preparation` has run there.
+    pub fn contained(vm: Vm, preparation: &str) -> Subject {
+        // The new folder may hide the program and the classes, so both are opened first.
+        let script = format!(
+            "exec 3<\"$1\" && shift && cd '{}' && mount -t tmpfs none /tmp && cp -r . /tmp/classes && cd /tmp && \
+             {preparation} && exec /proc/self/fd/3 \"$@\"",
+            *CLASSES
+        );
+        let wrapper = ["unshare", "-rpm", "--kill-child", "--mount-proc", "sh", "-c", &script, "sh"];
+        let mut subject = Subject::start_through(&wrapper, vm, &["-cp", "classes"], &["Subject"]);
+        subject.pid = succeed(limited("pgrep").args(["-P", &subject.pid])).trim().to_owned();
+        subject
+    }
+
+    fn start_through(wrapper: &[&str], vm: Vm, options: &[&str], program: &[&str]) -> Subject {
         let mut command = limited("sh");
-        command.args(["-c", "echo $$; exec \"$@\"", "sh"]);
+        command.args(["-c", "echo $$; exec \"$@\"", "sh"]).args(wrapper);
         match vm {
             Vm::HotSpot => command.arg(JDK.join("bin/java")),
             Vm::Tenure => command.args([TENURE, "java"]),

@@ -12,13 +12,14 @@ use super::{attributes, copy_elements, flags, memory, threads};
 use crate::jni::{CFunction, CReference, Out, ThreadEnv, entry, in_vm};
 use crate::natives::string_array;
 use crate::object::{Handle, new_string};
+use crate::serviceability::command_bean;
 use crate::{JResult, JavaThread, diagnostics, throw};
 
 const VERSION: i32 = 0x2003_0000;
 
 /// One bit each for thresholds, compilation time, contention time, CPU time of this thread and of others,
-/// held monitors, held synchronizers and allocation by thread. The next, diagnostic commands, is off.
-const OPTIONAL_SUPPORT: u32 = 0xff;
+/// held monitors, held synchronizers, allocation by thread and diagnostic commands.
+const OPTIONAL_SUPPORT: u32 = 0x1ff;
 
 const RESET_PEAK_THREADS: i32 = 801;
 const RESET_CONTENTION_TIMES: i32 = 803;
@@ -62,11 +63,12 @@ static TABLE: [CFunction; 40] = [
     entry(|_: &mut JavaThread| Ok(history::bytes_allocated() as i64)),
     entry(threads::dump),
     entry(set_notifications),
-    entry(|thread: &mut JavaThread| unsupported(thread, "GetDiagnosticCommands")),
-    entry(|thread: &mut JavaThread| unsupported(thread, "GetDiagnosticCommandInfo")),
-    entry(|thread: &mut JavaThread| unsupported(thread, "GetDiagnosticCommandArgumentsInfo")),
-    entry(|thread: &mut JavaThread| unsupported(thread, "ExecuteDiagnosticCommand")),
-    entry(|thread: &mut JavaThread| unsupported(thread, "SetDiagnosticFrameworkNotificationEnabled")),
+    entry(command_bean::names),
+    entry(command_bean::describe),
+    entry(command_bean::describe_arguments),
+    entry(command_bean::execute),
+    // Turns on notice of new commands, of which there are never any.
+    entry(crate::natives::nothing),
 ];
 
 #[unsafe(export_name = "JVM_GetManagement")]

@@ -10,6 +10,7 @@ mod operations;
 
 use std::time::Duration;
 
+pub(crate) use commands::bean as command_bean;
 pub use counters::{Compilation, record_compilation, record_invalidation};
 pub(crate) use counters::{NATIVES, compilation_time, record_collection, time_class_definition};
 pub(crate) use listener::on_quit_signal;

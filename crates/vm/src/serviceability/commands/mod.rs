@@ -1,6 +1,7 @@
 //! The diagnostic commands of `jcmd`.
 
 mod arguments;
+pub(crate) mod bean;
 pub(super) mod heap;
 mod loaders;
 mod management_agent;
@@ -85,13 +86,18 @@ commands! {
 
 /// Runs the command on each line, up to the first that fails.
 pub(super) fn run(thread: &mut JavaThread, lines: &str) -> Output {
+    run_if(thread, lines, |_| true)
+}
+
+fn run_if(thread: &mut JavaThread, lines: &str, is_allowed: fn(&Command) -> bool) -> Output {
     let mut output = String::new();
     for line in lines.lines() {
         let words = arguments::split(line)?;
         let Some((name, words)) = words.split_first().filter(|(name, _)| !name.starts_with('#')) else {
             continue;
         };
-        let command = find(name)?;
+        let command = Some(find(name)?).filter(|command| is_allowed(command));
+        let command = command.ok_or_else(|| format!("only a local tool may run {name}"))?;
         let arguments = Arguments::parse(command.syntax, words);
         let arguments =
             arguments.map_err(|why| format!("{why}; the syntax is: {name} {}", command.syntax))?;
