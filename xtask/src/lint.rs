@@ -7,7 +7,14 @@ use xshell::{Shell, cmd};
 
 use crate::{HEAP_MODEL, docs, tools};
 
-const PYTHON: [&str; 4] = ["benchmarks/run", "benchmarks/tools", "tests/behaviour/run", "tests/openjdk/run"];
+const PYTHON_INPUTS: &str = "tests/applications/inputs";
+const PYTHON: [&str; 5] = [
+    "benchmarks/run",
+    "benchmarks/tools",
+    "tests/applications/run",
+    "tests/behaviour/run",
+    "tests/openjdk/run",
+];
 const JAVA: [&str; 6] = [
     "benchmarks/src",
     "examples",
@@ -30,8 +37,8 @@ pub fn all(shell: &Shell) -> Result<()> {
 
 fn python(shell: &Shell) -> Result<()> {
     let bin = tools::python_linters(shell)?;
-    cmd!(shell, "{bin}/ruff check --quiet {PYTHON...}").run()?;
-    cmd!(shell, "{bin}/ruff format --quiet --check {PYTHON...}").run()?;
+    cmd!(shell, "{bin}/ruff check --quiet {PYTHON...} {PYTHON_INPUTS}").run()?;
+    cmd!(shell, "{bin}/ruff format --quiet --check {PYTHON...} {PYTHON_INPUTS}").run()?;
     // One at a time: mypy takes every script for the same module.
     for script in PYTHON {
         cmd!(shell, "{bin}/mypy --strict --cache-dir {bin}/../mypy-cache {script}").run()?;

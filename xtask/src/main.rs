@@ -2,6 +2,7 @@
 
 mod docs;
 mod lint;
+mod release;
 mod tools;
 
 use std::path::{Path, PathBuf};
@@ -14,6 +15,8 @@ cargo xtask test               get what the tests need, then run the linters and
 cargo xtask lint               only the linters
 cargo xtask docs               rewrite the flag tables of docs/options.md
 cargo xtask openjdk [ARGS]     OpenJDK's own tests, fetched from Debian (tests/openjdk/run --help)
+cargo xtask apps [ARGS]        real applications, fetched from Debian and PyPI (tests/applications/run --help)
+cargo xtask release            the release archive, under target
 cargo xtask bench [ARGS]       every published figure (benchmarks/run --help)";
 
 /// Loom's checks of the heap's protocols. It lies outside the workspace.
@@ -31,6 +34,13 @@ fn main() -> Result<()> {
             let vm = build_release(&shell)?;
             Ok(cmd!(shell, "tests/openjdk/run --vm {vm} {rest...}").run()?)
         }
+        Some(("apps", rest)) => {
+            tools::applications(&shell)?;
+            build_release(&shell)?;
+            let tenure = target_dir(&shell).join("release/tenure");
+            Ok(cmd!(shell, "tests/applications/run --tenure {tenure} {rest...}").run()?)
+        }
+        Some(("release", [])) => build_release(&shell).and_then(|_| release::archive(&shell)),
         Some(("bench", rest)) => bench(&shell, rest),
         _ => bail!("choose a task:\n{USAGE}"),
     }

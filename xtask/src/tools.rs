@@ -14,6 +14,24 @@ const WORKLOAD_JARS: [(&str, &str); 4] = [
     ("librhino-java", "js.jar"),
     ("libtomcat10-embed-java", "tomcat10-embed-core.jar"),
 ];
+const APPLICATIONS: [&str; 15] = [
+    "ant",
+    "ant-optional",
+    "ecj",
+    "groovy",
+    "junit4",
+    "jython",
+    "libmaven-compiler-plugin-java",
+    "libmaven-jar-plugin-java",
+    "libmaven-resources-plugin-java",
+    "libnetty-java",
+    "libsurefire-java",
+    "maven",
+    "plantuml",
+    "scala",
+    "tomcat10-user",
+];
+const SPARK: &str = "pyspark==3.5.3";
 
 pub fn jdk_home() -> Result<PathBuf> {
     Ok(Jdk::find(&Environment::of_process())?.home)
@@ -29,14 +47,29 @@ pub fn select_jdk(shell: &Shell) -> Result<()> {
 
 /// Returns the folder of `ruff` and `mypy`, in a virtual environment under `target`.
 pub fn python_linters(shell: &Shell) -> Result<PathBuf> {
-    let environment = crate::target_dir(shell).join("python");
+    python_environment(shell, "python", &PYTHON_LINTERS, "mypy")
+}
+
+/// Installs the applications that `tests/applications/run` starts, and puts Spark's scripts on `PATH`.
+pub fn applications(shell: &Shell) -> Result<()> {
+    if cmd!(shell, "dpkg --status {APPLICATIONS...}").quiet().ignore_stdout().ignore_stderr().run().is_err() {
+        install(shell, &APPLICATIONS)?;
+    }
+    let bin = python_environment(shell, "spark", &[SPARK], "spark-submit")?;
+    shell.set_var("PATH", format!("{}:{}", bin.display(), shell.var("PATH")?));
+    Ok(())
+}
+
+/// Returns the `bin` of a virtual environment, having made it if `command` was not there.
+fn python_environment(shell: &Shell, name: &str, packages: &[&str], command: &str) -> Result<PathBuf> {
+    let environment = crate::target_dir(shell).join(name);
     let bin = environment.join("bin");
-    if !bin.join("mypy").is_file() {
+    if !bin.join(command).is_file() {
         if cmd!(shell, "python3 -c 'import ensurepip, tomllib'").quiet().ignore_stderr().run().is_err() {
             install(shell, &["python3", "python3-venv"])?;
         }
         cmd!(shell, "python3 -m venv {environment}").run()?;
-        cmd!(shell, "{bin}/pip install --quiet --disable-pip-version-check {PYTHON_LINTERS...}").run()?;
+        cmd!(shell, "{bin}/pip install --quiet --disable-pip-version-check {packages...}").run()?;
     }
     Ok(bin)
 }

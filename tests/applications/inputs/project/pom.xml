@@ -1,0 +1,33 @@
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>example</groupId>
+  <artifactId>words</artifactId>
+  <version>1</version>
+  <properties>
+    <maven.compiler.release>17</maven.compiler.release>
+    <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+  </properties>
+  <dependencies>
+    <dependency>
+      <groupId>junit</groupId>
+      <artifactId>junit</artifactId>
+      <version>4.x</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+  <build>
+    <sourceDirectory>main</sourceDirectory>
+    <testSourceDirectory>test</testSourceDirectory>
+    <!-- The runner passes the versions that are installed. -->
+    <plugins>
+      <plugin><artifactId>maven-resources-plugin</artifactId><version>${resources}</version></plugin>
+      <plugin><artifactId>maven-surefire-plugin</artifactId><version>${surefire}</version></plugin>
+      <plugin><artifactId>maven-jar-plugin</artifactId><version>${jar}</version></plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <version>${compiler}</version>
+        <configuration><compilerArgs><arg>-Xlint:all,-path</arg><arg>-Werror</arg></compilerArgs></configuration>
+      </plugin>
+    </plugins>
+  </build>
+</project>
