@@ -12,9 +12,8 @@ use crate::subject::{BOTH, Subject, TENURE, Vm, assert_fails, assert_has, find, 
 fn ps_finds_a_jvm_without_a_counter_file() {
     for vm in BOTH {
         let subject = Subject::start(vm, &["-XX:-UsePerfData"]);
-        let listed = json(&["ps"]);
-        let own =
-            listed.as_array().unwrap().iter().find(|jvm| jvm["pid"].to_string() == subject.pid).unwrap();
+        let (listed, pid) = (json(&["ps"]), subject.pid.parse::<u32>().unwrap());
+        let own = listed.as_array().unwrap().iter().find(|jvm| jvm["pid"] == pid).unwrap();
         assert_eq!([&own["main"], &own["vm"]], [&json!("Subject"), &json!(format!("{vm:?}"))]);
         assert_fails(&["stat", &subject.pid], "shares no counters");
     }
