@@ -17,6 +17,13 @@ public class UnsafeAccess {
         return UNSAFE.objectFieldOffset(UnsafeAccess.class, field);
     }
 
+    /** The store may fault, so compiled code must be able to rebuild the object that it has removed. */
+    static long storeBesideRemovedObject(Object base, long offset, long value) {
+        long[] removed = {value + 1};
+        UNSAFE.putLong(base, offset, value);
+        return removed[0] + UNSAFE.getLong(base, offset) + removed[0];
+    }
+
     public static void main(String[] args) throws Exception {
         UnsafeAccess bare = (UnsafeAccess) UNSAFE.allocateInstance(UnsafeAccess.class);
         Show.line(bare.link, UNSAFE.compareAndSetByte(bare, offset("small"), (byte) 0, (byte) -1), bare.small);
@@ -25,6 +32,11 @@ public class UnsafeAccess {
         UNSAFE.putReference(bare, offset("link"), new StringBuilder("young"));
         System.gc();
         Show.line(bare.small, bare.medium, bare.large, bare.link);
+        long sum = 0;
+        for (long i = 0, large = offset("large"); i < 50_000; i++) {
+            sum += storeBesideRemovedObject(bare, large, i);
+        }
+        Show.line(sum);
 
         Field field = UnsafeAccess.class.getDeclaredField("shared");
         UNSAFE.putReferenceVolatile(UNSAFE.staticFieldBase(field), UNSAFE.staticFieldOffset(field), "after");

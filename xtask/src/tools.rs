@@ -14,13 +14,14 @@ const WORKLOAD_JARS: [(&str, &str); 4] = [
     ("librhino-java", "js.jar"),
     ("libtomcat10-embed-java", "tomcat10-embed-core.jar"),
 ];
-const APPLICATIONS: [&str; 15] = [
+const APPLICATIONS: [&str; 16] = [
     "ant",
     "ant-optional",
     "ecj",
     "groovy",
     "junit4",
     "jython",
+    "libjacoco-java",
     "libmaven-compiler-plugin-java",
     "libmaven-jar-plugin-java",
     "libmaven-resources-plugin-java",

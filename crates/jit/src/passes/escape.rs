@@ -124,8 +124,9 @@ impl Replacer<'_> {
                 self.rewritten.clear();
                 return false;
             }
-            Op::Load(access) | Op::Store(access) => {
-                let Some(field) = self.fields.index_of(node.args[0], access) else { return true };
+            Op::Load(access) | Op::Store(access)
+                if let Some(field) = self.fields.index_of(node.args[0], access) =>
+            {
                 match node.args.get(1) {
                     Some(&stored) => {
                         self.current[field] = stored;
