@@ -1,5 +1,6 @@
 //! `tenure stack`.
 
+use std::collections::HashSet;
 use std::io;
 
 use serde_json::json;
@@ -7,6 +8,8 @@ use tenure_tools::{Thread, ThreadDump};
 
 use super::output::{self, ALARM, FAINT, HEADING};
 use super::{Outcome, Target};
+
+const MOST_NAMES: usize = 10;
 
 /// Show threads, locks and deadlocks (like jstack)
 #[derive(clap::Args)]
@@ -48,17 +51,26 @@ fn names<'a>(group: &[&'a Thread]) -> Vec<&'a str> {
     group.iter().map(|thread| thread.name.as_str()).collect()
 }
 
-fn print_groups(dump: &ThreadDump) -> io::Result<()> {
+/// A group of several shows only the locks that one thread holds and another wants.
+fn print_groups<'a>(dump: &'a ThreadDump) -> io::Result<()> {
+    let held_by = |thread: &'a Thread| thread.monitors.iter().chain(&thread.synchronizers);
+    let wanted: HashSet<_> = dump.threads.iter().filter_map(|thread| thread.waiting_for.as_ref()).collect();
+    let contended: HashSet<_> =
+        dump.threads.iter().flat_map(held_by).filter(|lock| wanted.contains(lock)).collect();
     for group in dump.groups() {
         let (count, state) = (group.len(), group[0].state.as_deref().unwrap_or_default());
         let noun = if count == 1 { "thread" } else { "threads" };
-        output::print(HEADING, &format!("{count} {noun}, {state}: \"{}\"", names(&group).join("\", \"")))?;
-        let mut awaited: Vec<_> = group.iter().filter_map(|thread| thread.waiting_for.as_ref()).collect();
+        let shown = names(&group[..count.min(MOST_NAMES)]).join("\", \"");
+        let rest =
+            if count > MOST_NAMES { format!(" and {} more", count - MOST_NAMES) } else { String::new() };
+        output::print(HEADING, &format!("{count} {noun}, {state}: \"{shown}\"{rest}"))?;
+        let matters = |lock: &&String| count == 1 || contended.contains(lock);
+        let mut awaited: Vec<_> =
+            group.iter().filter_map(|thread| thread.waiting_for.as_ref()).filter(matters).collect();
         awaited.sort();
         awaited.dedup();
         let held = group.iter().flat_map(|thread| {
-            let locks = thread.monitors.iter().chain(&thread.synchronizers);
-            locks.map(|lock| format!("\t- \"{}\" holds {lock}\n", thread.name))
+            held_by(thread).filter(matters).map(|lock| format!("\t- \"{}\" holds {lock}\n", thread.name))
         });
         let waits = awaited.iter().map(|lock| format!("\t- waiting for {lock}\n"));
         output::print(FAINT, &waits.chain(held).collect::<String>())?;

@@ -3,6 +3,7 @@
 use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustc_hash::FxHashMap;
 use tenure_heap::raw::Pause;
 
 use crate::class::MethodTraits;
@@ -70,15 +71,17 @@ pub fn snapshot_threads(
     thread.stop_the_world(|pause, caller| {
         let mut threads: Vec<_> = JavaThread::stopped(pause).collect();
         threads.sort_by_key(|thread| thread.id());
-        let synchronizers = if detail.synchronizers { owned_synchronizers(pause) } else { Vec::new() };
+        let locks = Locks::of(&threads);
+        let synchronizers =
+            if detail.synchronizers { owned_synchronizers(pause) } else { FxHashMap::default() };
         let snapshot = |thread: &JavaThread| {
             let object = thread.object().filter(|object| wanted(jdk::THREAD_ID.get(*object)))?;
             let frames =
                 if detail.frames > 0 { Capture::of(thread, None, detail.frames) } else { Capture::default() };
             frames.keep_loaded(caller);
             let status = jdk::THREAD_STATUS.get(object);
-            let monitors = if detail.monitors { held_monitors(thread) } else { Vec::new() };
-            let owned = synchronizers.iter().filter(|lock| OWNABLE_OWNER.get(**lock) == Some(object));
+            let monitors = if detail.monitors { held_monitors(thread, &locks) } else { Vec::new() };
+            let owned = synchronizers.get(&object.bits()).into_iter().flatten();
             Some(ThreadSnapshot {
                 object: object.root(caller),
                 name: thread.name(),
@@ -91,7 +94,7 @@ pub fn snapshot_threads(
                     && thread.id() != caller.id()
                     && in_native(thread),
                 frames,
-                awaited: awaited(pause, thread, object, caller),
+                awaited: awaited(&locks, thread, object, caller),
                 monitors: monitors.into_iter().map(|(lock, depth)| (lock.root(caller), depth)).collect(),
                 synchronizers: owned.map(|lock| lock.root(caller)).collect(),
                 times_blocked: thread.times_blocked.load(Relaxed),
@@ -101,8 +104,35 @@ pub fn snapshot_threads(
                 contention: thread.contention.times(),
             })
         };
-        threads.into_iter().filter_map(snapshot).collect()
+        threads.iter().copied().filter_map(snapshot).collect()
     })
+}
+
+/// Who holds which monitor, found once, so that the pause grows with the threads and not with their square.
+#[derive(Default)]
+struct Locks<'p> {
+    /// By the object's bits.
+    owners: FxHashMap<u32, &'p JavaThread>,
+    /// What each thread holds that is not on its lock stack, by the thread's id.
+    inflated: FxHashMap<u32, Vec<Obj<'p>>>,
+}
+
+impl<'p> Locks<'p> {
+    fn of(threads: &[&'p JavaThread]) -> Self {
+        let mut locks = Locks::default();
+        let Some(any) = threads.first() else { return locks };
+        sync::for_each_monitor(any, |monitor| {
+            if let Some(owner) = monitor.owner {
+                locks.inflated.entry(owner).or_default().push(monitor.object);
+            }
+        });
+        for &thread in threads {
+            let held =
+                thread.locks.objects().chain(locks.inflated.get(&thread.id()).into_iter().flatten().copied());
+            locks.owners.extend(held.map(|lock| (lock.bits(), thread)));
+        }
+        locks
+    }
 }
 
 fn in_native(thread: &JavaThread) -> bool {
@@ -114,20 +144,22 @@ fn in_native(thread: &JavaThread) -> bool {
     is_native
 }
 
-fn owned_synchronizers<'p>(pause: &'p Pause<'_>) -> Vec<Obj<'p>> {
-    let mut found = Vec::new();
+/// By the bits of the `Thread` that owns them.
+fn owned_synchronizers<'p>(pause: &'p Pause<'_>) -> FxHashMap<u32, Vec<Obj<'p>>> {
+    let mut found = FxHashMap::<_, Vec<_>>::default();
     pause.for_each_object(|object| {
-        let object = Obj::in_pause(pause, object);
-        found.extend(
-            object.filter(|object| OWNABLE.has_instance(*object) && OWNABLE_OWNER.get(*object).is_some()),
-        );
+        if let Some(lock) = Obj::in_pause(pause, object).filter(|object| OWNABLE.has_instance(*object))
+            && let Some(owner) = OWNABLE_OWNER.get(lock)
+        {
+            found.entry(owner.bits()).or_default().push(lock);
+        }
     });
     found
 }
 
-fn awaited(pause: &Pause<'_>, thread: &JavaThread, object: Obj<'_>, caller: &JavaThread) -> Option<Awaited> {
+fn awaited(locks: &Locks<'_>, thread: &JavaThread, object: Obj<'_>, caller: &JavaThread) -> Option<Awaited> {
     if let Some(monitor) = thread.awaited_monitor() {
-        let owner = sync::owner_of(pause, monitor).filter(|owner| owner.id() != thread.id());
+        let owner = locks.owners.get(&monitor.bits()).copied().filter(|owner| owner.id() != thread.id());
         let owner = caller.root(owner.and_then(JavaThread::object));
         return Some(Awaited { object: monitor.root(caller), is_monitor: true, owner });
     }
@@ -140,12 +172,10 @@ fn awaited(pause: &Pause<'_>, thread: &JavaThread, object: Obj<'_>, caller: &Jav
 
 /// Frames do not record what their `synchronized` blocks hold. But the blocks can be counted from the
 /// bytecode, and the lock stack is in the order of locking, which is nearly always enough to pair them.
-fn held_monitors(thread: &JavaThread) -> Vec<(Obj<'_>, Option<usize>)> {
+fn held_monitors<'p>(thread: &'p JavaThread, locks: &Locks<'p>) -> Vec<(Obj<'p>, Option<usize>)> {
     let mut held: Vec<_> = thread.locks.objects().collect();
     let in_order = held.len();
-    sync::for_each_monitor(thread, |monitor| {
-        held.extend((monitor.owner == Some(thread.id())).then_some(monitor.object))
-    });
+    held.extend(locks.inflated.get(&thread.id()).into_iter().flatten());
     let is_ordered = held.len() == in_order;
 
     let mut frames = stack::frames(thread);

@@ -4,9 +4,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use tenure_heap::raw::Pause;
-
-use super::lock_stack::{INFLATED, THIN, UNLOCKED, lock_bits};
+use super::lock_stack::{INFLATED, THIN, lock_bits};
 use super::park::take_interrupt;
 use super::signal::{INTERRUPT, MONITOR_FREE};
 use super::table::{Monitor, Owner, Queued, for_each_monitor, with_monitor};
@@ -116,17 +114,6 @@ pub fn holds_lock(thread: &JavaThread, object: Obj<'_>) -> bool {
     thread.locks.contains(object)
         || (lock_bits(object) == INFLATED
             && with_monitor(thread, object, |monitor| monitor.is_owned_by(thread)))
-}
-
-/// The thread that holds the lock of `object`.
-pub fn owner_of<'p>(pause: &'p Pause<'_>, object: Obj<'_>) -> Option<&'p JavaThread> {
-    if lock_bits(object) == UNLOCKED {
-        return None;
-    }
-    JavaThread::stopped(pause).find(|thread| thread.locks.contains(object)).or_else(|| {
-        let owner = with_monitor(JavaThread::stopped(pause).next()?, object, |monitor| monitor.owner);
-        JavaThread::stopped(pause).find(|thread| owner == Owner::Thread(thread.id()))
-    })
 }
 
 /// Unlocks what an ending thread still holds, as native code may leave it.
