@@ -66,6 +66,14 @@ public class CompiledLoops {
         }
     }
 
+    /** The counter wraps around if the limit is near enough to the largest int. */
+    static void stride(int[] array, int from, int to) {
+        for (int i = from; i < to; i += 3) {
+            steps++;
+            array[i - from]++;
+        }
+    }
+
     static class Cell {
         int count;
     }
@@ -100,6 +108,7 @@ public class CompiledLoops {
         for (int i = 0; i < 10_000; i++) {
             up(array, 0, 9, 3);
             down(array, 9);
+            stride(array, 5, 15);
             aliased(cell, new Cell(), i % 2 == 0 ? cell : "text");
         }
         System.out.println(aliased(cell, cell, cell) + " " + aliased(cell, cell, null));
@@ -110,6 +119,7 @@ public class CompiledLoops {
         attempt(() -> up(null, 0, 5, 0));
         attempt(() -> up(array, 5, Integer.MAX_VALUE, 0));
         attempt(() -> up(array, Integer.MAX_VALUE - 1, Integer.MAX_VALUE, 0));
+        attempt(() -> stride(array, Integer.MAX_VALUE - 4, Integer.MAX_VALUE));
         attempt(() -> down(array, 10));
         attempt(() -> down(array, -1));
     }

@@ -104,6 +104,22 @@ public class Deoptimization {
         return inner.wide + outer.small;
     }
 
+    static long removedLock(int n) {
+        Box box = new Box();
+        synchronized (box) {
+            synchronized (box) {
+                box.wide = n;
+                if (n < 0) {
+                    box.notify();
+                }
+            }
+            if (n < 0) {
+                System.out.println("still held: " + Thread.holdsLock(box));
+            }
+        }
+        return n < 0 && Thread.holdsLock(box) ? 0 : box.wide;
+    }
+
     synchronized int guarded(Object other, int[] array, int index) {
         synchronized (other) {
             return element(array, index);
@@ -178,9 +194,11 @@ public class Deoptimization {
         frequentExceptions();
         double sum = 0;
         for (int i = 0; i < WARM; i++) {
-            sum += removedObjects(i, false) + manyArguments(i, i, "c", 1.5f, 2.5, "ff", (byte) -3, i, "iii") + depth(3, args);
+            sum += removedLock(i) + removedObjects(i, false);
+            sum += manyArguments(i, i, "c", 1.5f, 2.5, "ff", (byte) -3, i, "iii") + depth(3, args);
         }
         System.out.println(sum + " " + removedObjects(7, true) + " " + manyArguments(-1, 0, "c", 0, 0, "ff", (byte) 0, 0, "iii"));
+        System.out.println(removedLock(-5));
         try {
             depth(-1, args);
         } catch (StackOverflowError expected) {

@@ -1,15 +1,22 @@
+// options: -XX:CompileThreshold=200
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.lang.reflect.Array;
+import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.CharBuffer;
 import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
 import java.util.Arrays;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.ToLongFunction;
+import java.util.zip.CRC32;
+import java.util.zip.CRC32C;
+import java.util.zip.Checksum;
 
 /** The library methods that the compiler replaces, on random and on illegal arguments. */
 public class Intrinsics {
@@ -48,7 +55,7 @@ public class Intrinsics {
         return choices[random.nextInt(choices.length)];
     }
 
-    public static void main(String[] args) {
+    public static void main(String[] args) throws Exception {
         check("strings", random -> {
             String a = text(random);
             String b = text(random);
@@ -79,6 +86,37 @@ public class Intrinsics {
         check("identity", random -> {
             Object object = any(random, OBJECTS);
             return object == null || System.identityHashCode(object) == object.hashCode() ? 1 : 0;
+        });
+        check("bulk", random -> {
+            int[] ints = random.ints(random.nextInt(100)).toArray();
+            byte[] bytes = new byte[600];
+            Arrays.fill(bytes, (byte) random.nextInt());
+            byte[] other = bytes.clone();
+            Arrays.fill(other, index(random, 300), 300 + index(random, 300), (byte) 7);
+            long[] longs = new long[5];
+            Arrays.fill(longs, random.nextLong());
+            String text = text(random) + text(random) + text(random);
+            return Objects.hash(Arrays.hashCode(ints), Arrays.hashCode(other), Arrays.mismatch(bytes, other), longs[4],
+                text.indexOf("aab", random.nextInt(60) - 5), new StringBuilder("\u20ac").append(text).toString(),
+                Arrays.hashCode(StandardCharsets.US_ASCII.encode(CharBuffer.wrap(text.toCharArray())).array()));
+        });
+        check("remainder", random -> Double.doubleToLongBits(
+            (random.nextLong() >> random.nextInt(64)) * 0.5 % (random.nextLong() >> random.nextInt(64))));
+        check("big", random -> {
+            BigInteger a = new BigInteger(1 + random.nextInt(900), random);
+            BigInteger b = new BigInteger(1 + random.nextInt(200), random).setBit(0);
+            return Objects.hash(a.multiply(b), a.multiply(a), a.modPow(BigInteger.valueOf(random.nextInt(64)), b));
+        });
+        MessageDigest[] digests = {
+            MessageDigest.getInstance("SHA-1"), MessageDigest.getInstance("SHA-224"), MessageDigest.getInstance("SHA-384")
+        };
+        Checksum[] checksums = {new CRC32(), new CRC32C()};
+        check("digests", random -> {
+            byte[] input = new byte[random.nextInt(300) + 10];
+            random.nextBytes(input);
+            Checksum checksum = any(random, checksums);
+            checksum.update(input, index(random, 5), input.length - 5);
+            return Arrays.hashCode(any(random, digests).digest(input)) + checksum.getValue();
         });
         ByteBuffer direct = ByteBuffer.allocateDirect(32);
         byte[] bytes = new byte[32];

@@ -15,7 +15,8 @@ const PYTHON: [&str; 5] = [
     "tests/behaviour/run",
     "tests/openjdk/run",
 ];
-const JAVA: [&str; 6] = [
+const JAVA: [&str; 7] = [
+    "benchmarks/kernels",
     "benchmarks/src",
     "examples",
     "tests/behaviour/cases",

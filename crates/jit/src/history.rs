@@ -7,12 +7,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tenure_heap::raw::Domain;
 
 use crate::builder::{Inlining, Policy};
-use crate::cache::Task;
+use crate::cache::{Limits, Task};
 use crate::flags;
 use crate::ir::Reason;
 
 /// A deoptimisation costs about this much less than a compilation.
 const TRAP_LIMIT: u32 = 64;
+
 const PRUNING_ATTEMPTS: u32 = 3;
 const TYPE_ATTEMPTS: u32 = 5;
 
@@ -21,6 +22,7 @@ pub struct History {
     failures: u32,
     hoisting_failed: bool,
     is_refused: bool,
+    is_hot: bool,
 }
 
 impl History {
@@ -30,7 +32,11 @@ impl History {
         Policy {
             prunes: has_profile && self.failures < PRUNING_ATTEMPTS,
             trusts_types: has_profile && self.failures < TYPE_ATTEMPTS,
-            inlining: if flags().inline { Inlining::QUICK } else { Inlining::NONE },
+            inlining: match (flags().inline, self.is_hot) {
+                (false, _) => Inlining::NONE,
+                (_, false) => Inlining::QUICK,
+                (_, true) => Inlining::THOROUGH,
+            },
         }
     }
 
@@ -38,8 +44,19 @@ impl History {
         !self.hoisting_failed
     }
 
-    pub fn trap_limit(self) -> u32 {
-        (if flags().use_interpreter { TRAP_LIMIT } else { 1 }) << self.failures.min(24)
+    pub fn is_hot(self) -> bool {
+        self.is_hot
+    }
+
+    /// `calls` is how many calls each run of the code makes.
+    pub fn limits(self, calls: f32) -> Limits {
+        let traps = if flags().use_interpreter { TRAP_LIMIT } else { 1 };
+        let threshold = flags().upgrade_threshold as f32;
+        let can_improve = flags().inline && !self.is_hot && calls > 0.05;
+        Limits {
+            traps: traps << self.failures.min(24),
+            calls: can_improve.then(|| (threshold / calls).ceil() as i32),
+        }
     }
 }
 
@@ -48,7 +65,13 @@ pub struct Histories(FxHashMap<Task, History>);
 
 impl Histories {
     pub fn of(&self, task: Task) -> History {
-        self.0.get(&task).copied().unwrap_or_default()
+        let history = self.0.get(&task).copied().unwrap_or_default();
+        // A running loop gets no second chance.
+        History { is_hot: history.is_hot || task.osr_pc.is_some(), ..history }
+    }
+
+    pub fn note_hot(&mut self, task: Task) {
+        self.0.entry(task).or_default().is_hot = true;
     }
 
     pub fn note_failure(&mut self, task: Task, reason: Reason) {

@@ -76,6 +76,9 @@ struct Jit {
     resumptions: AtomicU32,
 }
 
+/// What a wish for better code counts in the queue, where a request from the interpreter counts one.
+const UPGRADE_HEAT: f32 = 1.5;
+
 static JIT: OnceLock<Jit> = OnceLock::new();
 
 fn jit() -> &'static Jit {
@@ -132,6 +135,16 @@ impl Jit {
         flags().deoptimize_a_lot && self.resumptions.fetch_add(1, Relaxed).is_multiple_of(INTERVAL)
     }
 
+    /// A method's provisional code may have been called often enough to deserve better.
+    fn note_hot(&self, method: Meta<Method>) {
+        if self.cache.lock().stop_counting(method) {
+            method.state.countdown.store(i32::MAX, Relaxed);
+            let task = Task { method, osr_pc: None };
+            self.histories.lock().note_hot(task);
+            self.queue.push(task, UPGRADE_HEAT);
+        }
+    }
+
     /// Code that keeps guessing wrong is replaced, once the interpreter has seen what really happens.
     fn note_trap(&self, frame: &Frame, reason: Reason) {
         let task = frame.code.task;
@@ -152,7 +165,7 @@ impl Compiler for &'static Jit {
         if self.cache.lock().revive(task) || !*self.has_workers.get_or_init(worker::start_all) {
             return Ok(());
         }
-        self.queue.push(task);
+        self.queue.push(task, 1.0);
         if !flags.background_compilation || !flags.use_interpreter {
             thread.blocking(|| self.queue.await_finish(task));
         }

@@ -37,12 +37,12 @@ impl Demand {
 }
 
 impl Queue {
-    pub fn push(&self, task: Task) {
+    pub fn push(&self, task: Task, heat: f32) {
         let mut state = self.state.lock();
         if !state.running.contains(&task) {
             let clock = state.clock;
             let demand = state.waiting.entry(task).or_insert(Demand { heat: 0.0, noted_at: clock });
-            *demand = Demand { heat: demand.at(clock) + 1.0, noted_at: clock };
+            *demand = Demand { heat: demand.at(clock) + heat, noted_at: clock };
             self.has_work.notify_one();
         }
     }

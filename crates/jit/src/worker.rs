@@ -11,7 +11,7 @@ use tenure_vm::{JavaThread, heap, thread};
 
 use crate::backend::{Backend, Function, MachineCode, Target};
 use crate::builder::{self, Bodies, Built};
-use crate::cache::{Assumptions, Task};
+use crate::cache::{Assumptions, Limits, Task};
 use crate::history::History;
 use crate::ir::{Graph, Op, Ty, verify};
 use crate::runtime::{dispatch, stubs};
@@ -60,12 +60,17 @@ fn run(thread: &mut JavaThread) {
         });
         let has_room = worker.make_room(thread);
         if let Some(task) = queue.take() {
-            if has_room && !jit().cache.lock().revive(task) {
+            if has_room && is_wanted(task) {
                 worker.compile(thread, task);
             }
             queue.finish(task);
         }
     }
+}
+
+fn is_wanted(task: Task) -> bool {
+    let is_hot = jit().histories.lock().of(task).is_hot();
+    jit().cache.lock().current(task).is_none_or(|code| code.is_provisional && is_hot)
 }
 
 fn check(graph: &Graph, stage: &str) -> Result<(), Refusal> {
@@ -120,7 +125,7 @@ impl Worker {
             Err(refusal) => return refuse(task, &refusal, started),
         };
         let objects = root_objects(&mut built);
-        let Built { mut graph, parameters, assumptions, .. } = built;
+        let Built { mut graph, parameters, assumptions, calls, .. } = built;
         let title = flags().print_ideal.then(|| task.to_string());
         let machine =
             thread.blocking(|| self.translate(&mut graph, &parameters, &objects, task, history, title));
@@ -128,7 +133,9 @@ impl Worker {
             return;
         }
         match machine {
-            Ok(machine) => install(task, machine, assumptions, history, (graph.nodes.len(), started)),
+            Ok(machine) => {
+                install(task, machine, assumptions, history.limits(calls), (graph.nodes.len(), started))
+            }
             Err(refusal) => refuse(task, &refusal, started),
         }
     }
@@ -164,7 +171,7 @@ fn install(
     task: Task,
     machine: MachineCode,
     assumptions: Assumptions,
-    history: History,
+    limits: Limits,
     (nodes, started): (usize, Instant),
 ) {
     let mut cache = jit().cache.lock();
@@ -173,7 +180,7 @@ fn install(
         return;
     }
     let size = machine.bytes.len();
-    let Some(code) = cache.install(task, machine, assumptions, history.trap_limit()) else {
+    let Some(code) = cache.install(task, machine, assumptions, limits) else {
         drop(cache);
         // It may fit once cold code has gone.
         tenure_vm::code::Profile::of(&task.method).inspect(|profile| profile.reset_counters());
@@ -182,7 +189,8 @@ fn install(
     drop(cache);
     record(task, true, started);
     jit().perf_map.as_ref().inspect(|map| map.record(code));
-    log(task, format_args!("({nodes} nodes, {size} bytes, {} us)", started.elapsed().as_micros()));
+    let kind = if code.is_provisional { "provisional" } else { "final" };
+    log(task, format_args!("{kind} ({nodes} nodes, {size} bytes, {} us)", started.elapsed().as_micros()));
 }
 
 fn record(task: Task, succeeded: bool, started: Instant) {

@@ -57,7 +57,7 @@ fn relocate_a_booted_vm() {
             thread.mutator().stop_the_world(|pause| {
                 let any = JavaThread::stopped(pause).next().unwrap();
                 let (before, old_base) = (describe_metadata(any), metaspace::base());
-                assert!(before.lines().count() > 400);
+                assert!(before.lines().any(|line| line.starts_with("java.lang.Module ")));
 
                 // SAFETY: this thread has no frames, and the others are never woken again.
                 unsafe { metaspace::relocate() }.unwrap();

@@ -89,7 +89,7 @@ pub enum LoopExit {
 #[derive(Clone, Copy, Debug)]
 pub struct CompiledFrame {
     pub method: Meta<Method>,
-    pub pc: Pc,
+    pub bci: u16,
     /// What a synchronized method holds.
     pub lock: Option<RawRef>,
 }

@@ -83,7 +83,9 @@ impl Lowering<'_> {
         let Op::Call { callee, after, on_throw } = node.op else { unreachable!("not a call") };
         let site = (SiteKind::Call { after, on_throw }, value);
         let (target, args) = match callee {
-            Callee::Runtime(address) => (self.ins().iconst(I64, address as i64), &node.args[..]),
+            Callee::Runtime(address) | Callee::Lock(address) => {
+                (self.ins().iconst(I64, address as i64), &node.args[..])
+            }
             _ => (self.get(node.args[0]), &node.args[1..]),
         };
         for (index, &arg) in args.iter().enumerate().skip(REGISTER_ARGUMENTS) {
@@ -97,7 +99,7 @@ impl Lowering<'_> {
         let mut words = Words::from_slice(&[target]);
         words.extend(args.iter().take(REGISTER_ARGUMENTS).map(|&arg| self.word(arg)));
         let call = match callee {
-            Callee::Runtime(_) => self.call_stub(Stub::Runtime, &words, node.ty, site),
+            Callee::Runtime(_) | Callee::Lock(_) => self.call_stub(Stub::Runtime, &words, node.ty, site),
             Callee::Method => {
                 let entry = self.cursor.ins().load(I64, TRUSTED, target, self.target.entry_offset);
                 let signature = self.java_signature(&words, node.ty);

@@ -2,6 +2,8 @@
 //!
 //! ```text
 //!         jmp   entry_poll_stub
+//!         dec   [method + countdown]                        only in code that may be upgraded
+//!         jz    (the jmp above)
 //! entry:  cmp   rsp, [thread + poll]
 //!         jb    (the jmp above)
 //! body:   Cranelift's code, where each conditional trap now jumps to one of
@@ -25,8 +27,15 @@ use crate::ir::{Callee, Op, Value};
 
 /// The bytes from a polling entry to the body.
 pub const POLL_PROLOGUE_SIZE: usize = 6;
+/// The bytes from a counting entry to the polling one.
+pub const COUNT_PROLOGUE_SIZE: usize = 5;
 /// Keeps the body, and so its constants, aligned.
 const PREFIX_SIZE: usize = 16;
+const COUNTDOWN_OFFSET: u8 = {
+    let offset = std::mem::offset_of!(tenure_vm::class::Method, state.countdown);
+    assert!(offset < 128);
+    offset as u8
+};
 const CALL: u8 = 0xe8;
 const JUMP: u8 = 0xe9;
 const BREAKPOINT: u8 = 0xcc;
@@ -107,7 +116,9 @@ impl Linker<'_> {
 
     fn poll_prologue(&mut self) {
         self.stub(JUMP, Stub::EntryPoll);
-        self.bytes.resize(PREFIX_SIZE - POLL_PROLOGUE_SIZE, BREAKPOINT);
+        let decrement_rdi_plus = [0xff, 0x4f, COUNTDOWN_OFFSET];
+        self.bytes.extend(decrement_rdi_plus);
+        self.bytes.extend([0x74, ((PREFIX_SIZE - POLL_PROLOGUE_SIZE) as u8).wrapping_neg()]);
         let compare_rsp_with_r15_plus = [0x49, 0x3b, 0x67, MutatorLocal::POLL_OFFSET as u8];
         self.bytes.extend(compare_rsp_with_r15_plus);
         self.bytes.extend([0x72, (PREFIX_SIZE as u8).wrapping_neg()]);

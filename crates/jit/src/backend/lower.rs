@@ -152,6 +152,19 @@ impl<'a> Lowering<'a> {
         self.ins().get_pinned_reg(I64)
     }
 
+    pub fn local_frame_address(&mut self) -> clif::Value {
+        self.cursor.ins().stack_addr(I64, self.lowered.frame, 0)
+    }
+
+    /// A reference is loaded as a whole word, which [`Self::address`] finds again.
+    pub fn load_as(&mut self, ty: Ty, flags: MemFlagsData, base: clif::Value, offset: i32) -> clif::Value {
+        if ty != Ty::Ref {
+            return self.ins().load(clif_type(ty), flags, base, offset);
+        }
+        let wide = self.ins().uload32(flags, base, offset);
+        self.ins().ireduce(I32, wide)
+    }
+
     pub fn copies_mut(&mut self, value: Value) -> &mut Copies {
         if self.copies[value.index()] == Copies::default() {
             self.copied.push(value);
@@ -178,11 +191,13 @@ impl<'a> Lowering<'a> {
             (Op::Object(index), _) => {
                 let root = self.function.objects[index as usize] as i64;
                 let root = self.ins().iconst(I64, root);
-                self.ins().load(I32, TRUSTED, root, 0)
+                self.load_as(Ty::Ref, TRUSTED, root, 0)
             }
             _ => {
                 let slot = self.plan.slot(value).expect("a value without a register has a slot");
-                self.cursor.ins().load(clif_type(node.ty), TRUSTED, self.frame_address, slot as i32)
+                // A load that Cranelift merges into its user needs the address in a register, so keep that local.
+                let frame = self.local_frame_address();
+                self.load_as(node.ty, TRUSTED, frame, slot as i32)
             }
         };
         *self.copies_mut(value).value.insert(loaded)
@@ -197,7 +212,11 @@ impl<'a> Lowering<'a> {
         if self.graph[value].ty != Ty::Ref {
             return held;
         }
-        let wide = self.ins().uextend(I64, held);
+        let dfg = &self.cursor.func.dfg;
+        let narrowing =
+            dfg.value_def(held).inst().filter(|&inst| dfg.insts[inst].opcode() == clif::Opcode::Ireduce);
+        let wide =
+            narrowing.map(|inst| dfg.inst_args(inst)[0]).unwrap_or_else(|| self.ins().uextend(I64, held));
         let address = self.ins().ishl_imm_u(wide, i64::from(RawRef::SHIFT));
         *self.copies_mut(value).address.insert(address)
     }
@@ -307,7 +326,7 @@ impl<'a> Lowering<'a> {
     /// Before a loop without calls, loads what it uses and no safepoint in it can make stale.
     fn preload(&mut self, body: &Loop) {
         let graph = self.graph;
-        if body.ops(graph).any(|op| matches!(op, Op::Call { .. } | Op::Leaf { .. })) {
+        if body.ops(graph).any(|op| matches!(op, Op::Call { .. } | Op::Leaf { .. } | Op::Unlock(_))) {
             return;
         }
         let objects_move = body.ops(graph).any(Op::is_safepoint);
@@ -343,9 +362,10 @@ impl<'a> Lowering<'a> {
             Op::Atomic(op, access) => return Some(self.atomic(value, op, access)),
             Op::Allocate { header, size } => return Some(self.allocate(value, header, size)),
             Op::Call { .. } => return self.call(value),
-            Op::Leaf { address, .. } => return self.leaf(address, node.ty, args),
+            Op::Leaf { address, .. } | Op::Unlock(address) => return self.leaf(address, node.ty, args),
             Op::Store(access) => self.store(value, access),
             Op::Fence => self.fence(),
+            Op::KeepAlive => {}
             Op::NullCheck(reason) => {
                 let object = self.get(args[0]);
                 let code = self.exit(Exit::Trap(SiteKind::Deopt(reason)), value);

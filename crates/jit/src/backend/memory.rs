@@ -45,9 +45,9 @@ impl Lowering<'_> {
         if self.graph[args[1]].ty == Ty::Int {
             index = self.ins().uextend(I64, index);
         }
-        // The shift is written out even for zero, or the processor's scaled index would go to the base.
-        let scaled = self.ins().ishl_imm_u(index, i64::from(scale));
-        self.ins().iadd(base, scaled)
+        // The processor scales one term. Cranelift prefers the left, and else the reference's own shift.
+        let scaled = if scale == 0 { index } else { self.ins().ishl_imm_u(index, i64::from(scale)) };
+        self.ins().iadd(scaled, base)
     }
 
     pub fn shape_of(&mut self, object: Value) -> clif::Value {
@@ -58,13 +58,12 @@ impl Lowering<'_> {
 
     pub fn load(&mut self, access: Access, args: &[Value]) -> clif::Value {
         let (base, flags, offset) = (self.base(access, args), self.access_flags(), access.offset);
-        let ins = self.ins();
         match access.mem {
-            Mem::I8 => ins.sload8(I32, flags, base, offset),
-            Mem::U8 => ins.uload8(I32, flags, base, offset),
-            Mem::I16 => ins.sload16(I32, flags, base, offset),
-            Mem::U16 => ins.uload16(I32, flags, base, offset),
-            mem => ins.load(clif_type(mem.ty()), flags, base, offset),
+            Mem::I8 => self.ins().sload8(I32, flags, base, offset),
+            Mem::U8 => self.ins().uload8(I32, flags, base, offset),
+            Mem::I16 => self.ins().sload16(I32, flags, base, offset),
+            Mem::U16 => self.ins().uload16(I32, flags, base, offset),
+            mem => self.load_as(mem.ty(), flags, base, offset),
         }
     }
 
@@ -100,7 +99,8 @@ impl Lowering<'_> {
     /// A locked update orders as `mfence` does, and is several times quicker.
     pub fn fence(&mut self) {
         let zero = self.ins().iconst(I32, 0);
-        self.cursor.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, self.frame_address, zero);
+        let scratch = self.local_frame_address();
+        self.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, scratch, zero);
     }
 
     /// Only the test for an old holder is inline. The rest finds the slot's address in the scratch word.
@@ -121,9 +121,13 @@ impl Lowering<'_> {
     /// The trap refills the buffer and comes back, so the bump after it cannot fail.
     pub fn allocate(&mut self, node: Value, header: u32, size: u32) -> clif::Value {
         const TOP: i32 = MutatorLocal::TOP_OFFSET as i32;
+        let bytes = match self.graph[node].args.get(1) {
+            Some(&bytes) => self.get(bytes),
+            None => self.ins().iconst(I64, i64::from(size)),
+        };
         let thread = self.thread();
         let top = self.ins().load(I64, TRUSTED, thread, TOP);
-        let wanted = self.ins().iadd_imm_u(top, i64::from(size));
+        let wanted = self.ins().iadd(top, bytes);
         let end = self.ins().load(I64, TRUSTED, thread, MutatorLocal::END_OFFSET as i32);
         let full = self.ins().icmp(IntCC::UnsignedGreaterThan, wanted, end);
         let code = self.exit(Exit::Trap(SiteKind::Refill(size as u16)), node);
@@ -131,7 +135,7 @@ impl Lowering<'_> {
         self.forget_references();
 
         let object = self.ins().load(I64, TRUSTED, thread, TOP);
-        let next = self.ins().iadd_imm_u(object, i64::from(size));
+        let next = self.ins().iadd(object, bytes);
         self.ins().store(TRUSTED, next, thread, TOP);
         let header = self.ins().iconst(I32, i64::from(header));
         self.ins().store(TRUSTED, header, object, 0);

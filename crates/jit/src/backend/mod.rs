@@ -23,7 +23,7 @@ use cranelift_codegen::settings::{self, Configurable};
 use crate::Refusal;
 use crate::ir::flow::Flow;
 use crate::ir::{Graph, Ty};
-pub use link::{MachineCode, POLL_PROLOGUE_SIZE};
+pub use link::{COUNT_PROLOGUE_SIZE, MachineCode, POLL_PROLOGUE_SIZE};
 
 /// How many arguments of a Java call travel in registers. Argument `n` of the rest is word `n` of the
 /// thread's buffer.

@@ -4,7 +4,7 @@
 //!
 //! ```text
 //! roots    count, slot…
-//! frame    caller (2 words), method (2), pc (2), count, (register, location)…
+//! frame    caller (2 words), method (2), pc, bci, count, (register, location)…
 //! object   id (2), header (2), length, count, (place, location)…
 //! ```
 
@@ -27,8 +27,6 @@ pub const FAULT_BIAS: usize = 1;
 
 #[derive(Clone, Copy)]
 pub struct Site {
-    /// Of the return address, or of the access that faults plus [`FAULT_BIAS`].
-    pub offset: u32,
     pub kind: SiteKind,
     pub(super) frame: u32,
     pub(super) roots: u32,
@@ -65,6 +63,7 @@ impl Location {
 pub struct FrameRecord<'a> {
     pub method: u32,
     pub pc: u32,
+    pub bci: u16,
     caller: u32,
     pairs: &'a [u16],
 }
@@ -86,7 +85,8 @@ pub struct Place {
 
 #[derive(Default)]
 pub struct SiteTable {
-    /// In order of offset.
+    /// In order: of each return address, or of an access that faults plus [`FAULT_BIAS`].
+    pub(super) offsets: Box<[u32]>,
     pub(super) sites: Box<[Site]>,
     pub(super) words: Box<[u16]>,
     pub(super) constants: Box<[u64]>,
@@ -98,24 +98,29 @@ pub struct SiteTable {
 pub(super) const NO_RECORD: u32 = 0;
 
 impl SiteTable {
-    pub fn all(&self) -> &[Site] {
-        &self.sites
+    pub fn all(&self) -> impl Iterator<Item = (u32, &Site)> {
+        self.offsets.iter().copied().zip(&self.sites)
     }
 
+    #[inline]
     pub fn find(&self, offset: u32) -> Option<&Site> {
-        let found = self.sites.binary_search_by_key(&offset, |site| site.offset);
-        found.ok().map(|index| &self.sites[index])
+        self.offsets.binary_search(&offset).ok().map(|index| &self.sites[index])
     }
 
     pub fn size_in_bytes(&self) -> usize {
-        size_of_val(&*self.sites) + size_of_val(&*self.words) + size_of_val(&*self.constants)
+        size_of_val(&*self.offsets)
+            + size_of_val(&*self.sites)
+            + size_of_val(&*self.words)
+            + size_of_val(&*self.constants)
     }
 
+    #[inline]
     fn wide(&self, at: u32) -> u32 {
         u32::from(self.words[at as usize]) | u32::from(self.words[at as usize + 1]) << 16
     }
 
     /// The items that follow the count at `at`.
+    #[inline]
     fn counted(&self, at: u32, words_each: usize) -> &[u16] {
         &self.words[at as usize + 1..][..usize::from(self.words[at as usize]) * words_each]
     }
@@ -130,12 +135,14 @@ impl SiteTable {
     }
 
     /// Innermost first.
+    #[inline]
     pub fn frames(&self, site: &Site) -> impl Iterator<Item = FrameRecord<'_>> + use<'_> {
         let record = |at: u32| {
             (at != NO_RECORD).then(|| FrameRecord {
                 caller: self.wide(at),
                 method: self.wide(at + 2),
-                pc: self.wide(at + 4),
+                pc: self.words[at as usize + 4].into(),
+                bci: self.words[at as usize + 5],
                 pairs: self.counted(at + 6, 2),
             })
         };

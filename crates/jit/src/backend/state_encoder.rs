@@ -12,7 +12,7 @@ use crate::ir::{Op, StateId, Ty, Value};
 pub struct StateEncoder<'a> {
     function: &'a Function<'a>,
     plan: &'a FramePlan,
-    sites: Vec<Site>,
+    sites: Vec<(u32, Site)>,
     words: Vec<u16>,
     constants: Vec<u64>,
     constant_indexes: FxHashMap<u64, u16>,
@@ -51,7 +51,7 @@ impl<'a> StateEncoder<'a> {
         } else {
             NO_RECORD
         };
-        self.sites.push(Site { offset, kind, frame, roots });
+        self.sites.push((offset, Site { kind, frame, roots }));
     }
 
     /// `slots` is where the frame's slots start, from the frame pointer.
@@ -59,9 +59,10 @@ impl<'a> StateEncoder<'a> {
         if self.constants.len() > 1 << Location::INDEX_BITS {
             return Err(Refusal::TooLarge);
         }
-        self.sites.sort_unstable_by_key(|site| site.offset);
+        self.sites.sort_unstable_by_key(|site| site.0);
         Ok(SiteTable {
-            sites: self.sites.into(),
+            offsets: self.sites.iter().map(|site| site.0).collect(),
+            sites: self.sites.iter().map(|site| site.1).collect(),
             words: self.words.into(),
             constants: self.constants.into(),
             slots,
@@ -100,7 +101,10 @@ impl<'a> StateEncoder<'a> {
                 rest[0] += 1;
                 rest.extend([register, self.location(value)]);
             }
-            self.frames[id.index()] = self.record(&[caller, graph[id].method, graph[id].pc], &rest);
+            self.frames[id.index()] = self.record(
+                &[caller, graph[id].method, u32::from(graph[id].bci) << 16 | u32::from(graph[id].pc)],
+                &rest,
+            );
         }
         self.frames[id.index()]
     }

@@ -38,7 +38,9 @@ impl Body {
     /// `None` if a loop has two ways in. Entering an inner loop can give an outer one a second way; then the
     /// code before `entry` is left out.
     pub fn new(method: &Method, entry: Pc) -> Option<Self> {
-        let code = tenure_vm::code::register_code(method).ok()?;
+        let code = tenure_vm::code::register_code(method)
+            .ok()
+            .filter(|code| code.instructions.len() <= u16::MAX.into())?;
         let blocks = Blocks::new(&code, entry, 0).or_else(|| Blocks::new(&code, entry, entry))?;
         Some(Self { live: RegisterSets::live(&code), code, blocks })
     }

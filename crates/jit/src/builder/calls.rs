@@ -262,10 +262,11 @@ impl Builder<'_, '_> {
 
     /// Always ends the path.
     fn call(&mut self, callee: Value, args: &[Value], to: Destination, declared: Option<Meta<Method>>) -> Go {
+        self.calls += self.path.frequency;
         let args: Args = [callee].into_iter().chain(args.iter().copied()).collect();
         self.finish_call(Callee::Method, &args, to, |this, result| {
             if let Some(method) = declared {
-                this.learn_declared(result, method.signature().return_descriptor());
+                this.learn_declared(result, method.signature().return_descriptor(), method.class);
             }
         })
     }

@@ -10,8 +10,9 @@ use crate::ir::{BinOp, BlockId, Cc, Op, Reason, Ty, Value};
 
 /// A path that runs less often than this is laid out apart.
 const COLD: f32 = 0.002;
-/// How many turns a loop is taken to make.
-const TURNS: f32 = 8.0;
+/// How many turns a loop without a count is taken to make.
+const TURNS: f32 = 4.0;
+const MAX_TURNS: f32 = 200.0;
 /// With fewer targets, comparisons beat an indirect jump.
 const JUMP_TABLE_CASES: usize = 5;
 
@@ -31,6 +32,7 @@ impl Builder<'_, '_> {
     /// Builds the scope's method, starting with the current path.
     pub fn run_scope(&mut self) {
         let (body, first) = (self.scope.body.clone(), self.take_path());
+        self.scope.frequency = first.frequency;
         self.scope.arrivals[0].paths.push(first);
         for (rank, &start) in body.blocks.starts.iter().enumerate() {
             let paths = std::mem::take(&mut self.scope.arrivals[rank].paths);
@@ -83,7 +85,7 @@ impl Builder<'_, '_> {
         }
     }
 
-    fn join(&mut self, ends: &[BlockId], inputs: &[Value]) -> Value {
+    pub fn join(&mut self, ends: &[BlockId], inputs: &[Value]) -> Value {
         let ty = self.graph[inputs[0]].ty;
         let same = inputs.iter().all(|&input| input == inputs[0]);
         let joined = if same { inputs[0] } else { self.graph.add_phi(self.path.block, ty, inputs) };
@@ -110,7 +112,17 @@ impl Builder<'_, '_> {
         self.graph[jump].state = Some(entry_state);
         self.graph[header].cold = false;
         self.path = Path { block: header, memory: Vec::new(), checkpoint: None, ..self.take_path() };
-        self.path.frequency *= TURNS;
+        let counts = self
+            .scope
+            .profile
+            .filter(|_| is_entry_point)
+            .map(|profile| (profile.loop_count(pc), profile.invocations()));
+        self.path.frequency = match counts {
+            Some((turns @ 1.., runs)) => {
+                self.scope.frequency * (turns as f32 / runs.max(1) as f32).min(MAX_TURNS)
+            }
+            _ => self.path.frequency * TURNS,
+        };
         let changing: Vec<u16> =
             changing.filter(|&register| self.get(register) != DEAD).map(|register| register.0).collect();
         for register in changing.iter().copied().map(Register) {

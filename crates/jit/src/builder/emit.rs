@@ -68,7 +68,18 @@ impl Builder<'_, '_> {
         let commutes = matches!(op, BinOp::Add | BinOp::Mul | BinOp::And | BinOp::Or | BinOp::Xor);
         let ty = self.graph[a].ty;
         let swap = commutes && !ty.is_float() && self.graph.constant_of(a).is_some();
-        self.pure(Op::Binary(op), ty, &if swap { [b, a] } else { [a, b] })
+        let (a, b) = if swap { (b, a) } else { (a, b) };
+        // Sums with constants become one value plus one constant, which is what the loop passes look for.
+        match (op, self.graph.constant_of(b).filter(|_| !ty.is_float())) {
+            (BinOp::Sub, Some(less)) => self.with_constant(BinOp::Add, a, less.wrapping_neg()),
+            (BinOp::Add, Some(more))
+                if self.graph[a].op == Op::Binary(BinOp::Add)
+                    && let Some(first) = self.graph.constant_of(self.graph[a].args[1]) =>
+            {
+                self.with_constant(BinOp::Add, self.graph[a].args[0], first.wrapping_add(more))
+            }
+            _ => self.pure(Op::Binary(op), ty, &[a, b]),
+        }
     }
 
     pub fn with_constant(&mut self, op: BinOp, a: Value, b: i64) -> Value {
@@ -177,15 +188,6 @@ impl Builder<'_, '_> {
         self.append(Op::Leaf { address: function as usize, writes: false }, ty, args)
     }
 
-    /// Calls a C function that either has its effect or returns zero, in which case the interpreter repeats
-    /// the instruction.
-    pub fn attempt(&mut self, function: *const (), args: &[Value]) {
-        let state = self.state_before(self.scope.pc);
-        let done = self.effect(Op::Leaf { address: function as usize, writes: true }, Ty::Int, args);
-        let zero = self.graph.int(0);
-        self.append_with(state, Op::Guard(Cc::Ne, Reason::Expected), Ty::Void, &[done, zero]);
-    }
-
     /// Calls the runtime for something that can be repeated. `state` is before the instruction to run next.
     pub fn runtime(&mut self, function: *const (), ty: Ty, args: &[Value], state: StateId) -> Value {
         let on_throw = self.interest().min(super::exceptions::Interest::Handles).on_throw();
@@ -211,7 +213,7 @@ impl Builder<'_, '_> {
         let held = self.scope.lock.map(|lock| (LOCK_REGISTER, lock)).into_iter().chain(held);
         self.graph.add_state(
             self.scope.method.bits(),
-            pc,
+            self.scope.position(pc),
             self.scope.caller,
             held.filter(|&(_, value)| value != DEAD),
         )

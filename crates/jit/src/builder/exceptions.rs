@@ -107,19 +107,15 @@ impl Builder<'_, '_> {
             }
         }
         if let Some(lock) = self.scope.lock {
-            let thread = self.current_thread();
-            self.effect(
-                Op::Leaf { address: crate::runtime::leaves::unlock as *const () as usize, writes: true },
-                Ty::Int,
-                &[thread, lock],
-            );
+            self.release(lock);
         }
         if self.scope.caller.is_some() {
             let path = self.take_path();
             self.scope.throws.push((path, exception));
             return Ended;
         }
-        let state = self.graph.add_state(self.scope.method.bits(), self.scope.pc, None, []);
+        let state =
+            self.graph.add_state(self.scope.method.bits(), self.scope.position(self.scope.pc), None, []);
         self.raise(exception, OnThrow::Unwind, state)
     }
 }

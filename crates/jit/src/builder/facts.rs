@@ -3,6 +3,8 @@
 use tenure_classfile::BasicType;
 use tenure_heap::raw::{Domain, Shape, Slot};
 use tenure_vm::class::{Class, class_of_shape, primitive_array};
+use tenure_vm::jdk;
+use tenure_vm::loader::Loader;
 use tenure_vm::metaspace::Meta;
 use tenure_vm::object::Obj;
 
@@ -52,6 +54,18 @@ impl Known {
             class: self.class.filter(|_| self.class == other.class),
             shape: self.shape.filter(|_| self.shape == other.shape),
         }
+    }
+}
+
+/// The class for a reference's descriptor, if it says anything and `holder`'s loader has already given it.
+fn declared_class(descriptor: &[u8], holder: Meta<Class>) -> Option<Meta<Class>> {
+    match descriptor {
+        b"Ljava/lang/Object;" => None,
+        b"Ljava/lang/String;" => jdk::STRING.if_loaded(),
+        [b'L', name @ .., b';'] => Loader::get(holder.loader).find(name),
+        [b'[', element] => Some(primitive_array(BasicType::of(&[*element]))),
+        [b'[', element @ ..] => declared_class(element, holder)?.array_if_created(),
+        _ => None,
     }
 }
 
@@ -120,10 +134,12 @@ impl<'t> Builder<'_, 't> {
         }
     }
 
-    /// Of declared types only primitive arrays are used: they need no look-up, and the verifier proves them.
-    pub fn learn_declared(&mut self, value: Value, descriptor: &[u8]) {
-        if let [b'[', element] = descriptor {
-            self.learn(value, Known::instance_of(primitive_array(BasicType::of(&[*element]))));
+    /// Notes the type that a member of `holder` declares. The verifier proves all but interfaces.
+    pub fn learn_declared(&mut self, value: Value, descriptor: &[u8], holder: Meta<Class>) {
+        if let Some(class) =
+            declared_class(descriptor, holder).filter(|class| !class.innermost().is_interface())
+        {
+            self.learn(value, Known::instance_of(class));
         }
     }
 
@@ -135,7 +151,7 @@ impl<'t> Builder<'_, 't> {
             self.learn(self.path.registers[0], Known { non_null: true, ..class });
         }
         for (index, descriptor) in (usize::from(!method.is_static())..).zip(method.signature().parameters()) {
-            self.learn_declared(self.path.registers[index], descriptor);
+            self.learn_declared(self.path.registers[index], descriptor, method.class);
         }
     }
 

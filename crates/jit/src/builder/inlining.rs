@@ -21,6 +21,8 @@ pub struct Inlining {
     depth: usize,
     /// Once the graph has this many nodes, only trivial methods are inlined.
     nodes: usize,
+    /// How often a method may be inlined into itself.
+    recursion: usize,
 }
 
 impl Inlining {
@@ -34,6 +36,18 @@ impl Inlining {
         hot_frequency: 4.0,
         depth: 8,
         nodes: 800,
+        recursion: 0,
+    };
+    /// For the few that take most of the time.
+    pub const THOROUGH: Self = Self {
+        trivial_size: 10,
+        small_size: 50,
+        small_frequency: 0.02,
+        hot_size: 325,
+        hot_frequency: 0.2,
+        depth: 12,
+        nodes: 2000,
+        recursion: 1,
     };
 }
 
@@ -42,6 +56,11 @@ const FORCED_DEPTH: usize = 40;
 const FORCED_NODES: usize = 8_000;
 
 impl Builder<'_, '_> {
+    /// Whether the current path is worth more code for less time.
+    pub fn is_hot(&self) -> bool {
+        self.policy.inlining.depth > 0 && self.path.frequency >= self.policy.inlining.hot_frequency
+    }
+
     /// `share` is the part of the current path's runs that reach the call.
     pub fn is_worth_inlining(&self, method: Meta<Method>, share: f32) -> bool {
         let (limits, depth, nodes) = (self.policy.inlining, self.callers.len(), self.graph.nodes.len());
@@ -56,7 +75,7 @@ impl Builder<'_, '_> {
         let is_adapter = method.has(MethodTraits::FORCE_INLINE | MethodTraits::LAMBDA_FORM);
         let open = || self.callers.iter().chain([&self.scope.method]);
         if !method.has(MethodTraits::LAMBDA_FORM)
-            && open().filter(|&&open| open == method).count() > usize::from(is_adapter)
+            && open().filter(|&&open| open == method).count() > limits.recursion.max(is_adapter.into())
         {
             return false;
         }

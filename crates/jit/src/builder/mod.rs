@@ -59,6 +59,8 @@ pub struct Built<'t> {
     /// By the index in [`Op::Object`].
     pub objects: Vec<Constant<'t>>,
     pub assumptions: Assumptions,
+    /// How many calls a run of the code is expected to make.
+    pub calls: f32,
 }
 
 #[derive(Clone, Copy)]
@@ -123,6 +125,8 @@ struct Scope {
     pc: Pc,
     caller: Option<StateId>,
     lock: Option<Value>,
+    /// The frequency of its entry.
+    frequency: f32,
     /// What the frames around this one do with an exception.
     surroundings: exceptions::Interest,
     /// By rank.
@@ -132,6 +136,11 @@ struct Scope {
 }
 
 impl Scope {
+    /// An instruction's place in the register code and in the bytecode.
+    fn position(&self, pc: Pc) -> (u16, u16) {
+        (pc as u16, self.body.code.bcis[pc as usize])
+    }
+
     fn new(
         method: Meta<Method>,
         body: Rc<Body>,
@@ -144,6 +153,7 @@ impl Scope {
             pc: body.blocks.starts[0],
             caller,
             lock: None,
+            frequency: 1.0,
             surroundings,
             arrivals: body.blocks.starts.iter().map(|_| Arrivals::default()).collect(),
             body,
@@ -169,6 +179,7 @@ struct Builder<'a, 't> {
     objects: Vec<Constant<'t>>,
     object_values: FxHashMap<u32, Value>,
     assumptions: Assumptions,
+    calls: f32,
 }
 
 fn ty_of(kind: Kind) -> Ty {
@@ -207,15 +218,16 @@ pub fn build<'t>(
         objects: Vec::new(),
         object_values: FxHashMap::default(),
         assumptions: Assumptions::default(),
+        calls: 0.0,
     };
     builder.depend_on(task.method.class);
     let parameters = if task.osr_pc.is_some() { builder.enter_loop() } else { builder.enter_method() };
     builder.run_scope();
-    let Builder { graph, objects, assumptions, .. } = builder;
+    let Builder { graph, objects, assumptions, calls, .. } = builder;
     if graph.nodes.len() > MAX_NODES {
         Err(Refusal::TooLarge)
     } else {
-        Ok(Built { graph, parameters, objects, assumptions })
+        Ok(Built { graph, parameters, objects, assumptions, calls })
     }
 }
 

@@ -12,11 +12,14 @@ use tenure_vm::object::Obj;
 use super::emit::Condition;
 use super::facts::Known;
 use super::{Builder, Go};
-use crate::ir::{Access, Args, BinOp, Cc, Mem, Op, Reason, Region, Ty, Value};
+use crate::ir::{Access, After, Args, BinOp, Callee, Cc, Mem, OnThrow, Op, Reason, Region, Ty, UnOp, Value};
 use crate::runtime::{helpers, leaves};
 
 /// The most that the heap promises room for in a thread's buffer.
 const INLINE_ALLOCATION: usize = 512;
+
+const LENGTH: Access =
+    Access { mem: Mem::I32, region: Region::Immutable, offset: header::LENGTH_OFFSET as i32, scale: None };
 
 pub fn mem_of(ty: BasicType) -> Mem {
     match ty {
@@ -103,7 +106,7 @@ impl<'t> Builder<'_, 't> {
             }
         }
         let value = self.load(field_access(field), holder, None);
-        self.learn_declared(value, &field.descriptor);
+        self.learn_declared(value, &field.descriptor, field.class);
         value
     }
 
@@ -139,7 +142,7 @@ impl<'t> Builder<'_, 't> {
             return Ok(length);
         }
         self.null_check(array)?;
-        Ok(self.load(Access::at(Mem::I32, Region::Immutable, header::LENGTH_OFFSET), array, None))
+        Ok(self.load(LENGTH, array, None))
     }
 
     fn check_index(&mut self, array: Value, index: Value) -> Go {
@@ -191,14 +194,14 @@ impl<'t> Builder<'_, 't> {
         Ok(())
     }
 
-    fn allocate(&mut self, class: Meta<Class>, size: usize, length: Option<Value>) -> Option<Value> {
+    fn allocate(&mut self, class: Meta<Class>, size: usize, args: &[Value]) -> Option<Value> {
         let shape = class.shape().filter(|_| size <= INLINE_ALLOCATION)?;
         self.depend_on(class);
         let (state, op) = (
             self.checkpoint(),
             Op::Allocate { header: shape.header(), size: size.next_multiple_of(8) as u32 },
         );
-        let object = self.append_with(state, op, Ty::Ref, length.as_slice());
+        let object = self.append_with(state, op, Ty::Ref, args);
         self.learn(object, Known::exactly(shape));
         Some(object)
     }
@@ -218,16 +221,42 @@ impl<'t> Builder<'_, 't> {
             return Err(self.deoptimize(Reason::Expected));
         }
         self.ensure_initialized(class);
-        let inline = self.allocate(class, class.instance_size() as usize, None);
+        let inline = self.allocate(class, class.instance_size() as usize, &[]);
         Ok(inline.unwrap_or_else(|| self.allocate_slowly(helpers::new_instance as _, class, &[])))
     }
 
     pub fn new_array(&mut self, class: Meta<Class>, length: Value) -> Value {
         let shift = mem_of(class.element_type().expect("an array class")).shift();
-        let size = self.graph.constant_of(length).and_then(|length| usize::try_from(length).ok());
-        let inline = size
-            .and_then(|size| self.allocate(class, header::ELEMENTS_OFFSET + (size << shift), Some(length)));
-        inline.unwrap_or_else(|| self.allocate_slowly(helpers::new_array as _, class, &[length]))
+        let constant = self.graph.constant_of(length);
+        let size = constant
+            .and_then(|length| usize::try_from(length).ok())
+            .map(|length| header::ELEMENTS_OFFSET + (length << shift));
+        if let Some(array) = size.and_then(|size| self.allocate(class, size, &[length])) {
+            return array;
+        }
+        let is_small = self.compare(
+            Cc::BelowEq,
+            length,
+            ((INLINE_ALLOCATION - header::ELEMENTS_OFFSET) >> shift) as i64,
+        );
+        let array = if constant.is_some() || !self.is_hot() || self.decide(is_small).is_some() {
+            self.allocate_slowly(helpers::new_array as _, class, &[length])
+        } else {
+            let large = self.fork(is_small, 0.9);
+            let elements = self.unary(UnOp::ZeroExtend, Ty::Long, length);
+            let bytes = self.with_constant(BinOp::Shl, elements, shift.into());
+            let padded = self.with_constant(BinOp::Add, bytes, header::ELEMENTS_OFFSET as i64 + 7);
+            let size = self.with_constant(BinOp::And, padded, !7);
+            let inline =
+                self.allocate(class, INLINE_ALLOCATION, &[length, size]).expect("arrays have shapes");
+            let small = std::mem::replace(&mut self.path, large);
+            let outside = self.allocate_slowly(helpers::new_array as _, class, &[length]);
+            let (ends, large) = ([small.block, self.path.block], self.take_path());
+            self.merge(vec![small, large], std::iter::empty());
+            self.join(&ends, &[inline, outside])
+        };
+        self.computed.insert((Op::Load(LENGTH), Ty::Int, Args::from_slice(&[array])), length);
+        array
     }
 
     pub fn new_multi_array(&mut self, class: Meta<Class>, lengths: &[Value]) -> Go<Value> {
@@ -242,12 +271,26 @@ impl<'t> Builder<'_, 't> {
     /// `next` is the instruction that runs once the lock is held.
     pub fn lock(&mut self, object: Value, next: Pc) {
         let state = self.state_before(next);
-        self.runtime(helpers::lock as _, Ty::Void, &[object], state);
+        self.call_node(
+            Callee::Lock(helpers::lock as *const () as usize),
+            After::Execute,
+            OnThrow::Deopt,
+            Ty::Void,
+            &[object],
+            state,
+        );
     }
 
     pub fn unlock(&mut self, object: Value) {
+        let state = self.state_before(self.scope.pc);
+        let (was_locked, zero) = (self.release(object), self.graph.int(0));
+        self.append_with(state, Op::Guard(Cc::Ne, Reason::Expected), Ty::Void, &[was_locked, zero]);
+    }
+
+    /// Gives zero if the object was not locked.
+    pub fn release(&mut self, object: Value) -> Value {
         let thread = self.current_thread();
-        self.attempt(leaves::unlock as _, &[thread, object]);
+        self.effect(Op::Unlock(leaves::unlock as *const () as usize), Ty::Int, &[thread, object])
     }
 
     /// Starts a synchronized method.

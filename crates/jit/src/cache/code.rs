@@ -42,12 +42,21 @@ impl Drop for Assumptions {
     }
 }
 
+/// When code is to be replaced.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub traps: u32,
+    pub calls: Option<i32>,
+}
+
 pub struct CompiledCode {
     /// May name a freed method once the code is invalid and has no frames.
     pub task: Task,
     /// The memory that it takes, header included.
     pub span: Range<usize>,
     pub entry: usize,
+    /// Whether better code is to replace it if it proves hot. It then has an entry that counts calls.
+    pub is_provisional: bool,
     /// The entry, past its poll.
     pub body: usize,
     pub sites: SiteTable,
@@ -65,7 +74,7 @@ impl CompiledCode {
         tables: usize,
         machine: MachineCode,
         assumptions: Assumptions,
-        trap_limit: u32,
+        limits: Limits,
     ) -> Self {
         let entry = span.start + HEADER_SIZE + machine.entry as usize;
         Self {
@@ -74,9 +83,10 @@ impl CompiledCode {
             span,
             entry,
             body: entry + if machine.polls_on_entry { POLL_PROLOGUE_SIZE } else { 0 },
+            is_provisional: limits.calls.is_some() && machine.polls_on_entry,
             sites: machine.sites,
             assumptions,
-            traps_left: AtomicU32::new(trap_limit),
+            traps_left: AtomicU32::new(limits.traps),
             invalid: AtomicBool::new(false),
         }
     }
@@ -106,9 +116,9 @@ impl CompiledCode {
     pub(super) unsafe fn invalidate(&self) {
         const UD2: [u8; 2] = [0x0f, 0x0b];
         self.invalid.store(true, Relaxed);
-        for site in self.sites.all().iter().filter(|site| matches!(site.kind, SiteKind::Call { .. })) {
+        for (offset, _) in self.sites.all().filter(|(_, site)| matches!(site.kind, SiteKind::Call { .. })) {
             // SAFETY: a call is followed by at least a trap's two bytes, in writable memory that nobody runs.
-            unsafe { ((self.start() + site.offset as usize) as *mut [u8; 2]).write(UD2) };
+            unsafe { ((self.start() + offset as usize) as *mut [u8; 2]).write(UD2) };
         }
     }
 }

@@ -21,9 +21,9 @@ use tenure_vm::code::Profile;
 use tenure_vm::compiler::INTERPRETER_ENTRY;
 use tenure_vm::metaspace::Meta;
 
-use crate::backend::MachineCode;
+use crate::backend::{COUNT_PROLOGUE_SIZE, MachineCode};
 use crate::runtime::frames;
-pub use code::{Assumptions, CompiledCode};
+pub use code::{Assumptions, CompiledCode, Limits};
 use memory::CodeMemory;
 pub use memory::code_at;
 pub use perf_map::PerfMap;
@@ -94,16 +94,22 @@ impl CodeCache {
         task: Task,
         machine: MachineCode,
         assumptions: Assumptions,
-        trap_limit: u32,
+        limits: Limits,
     ) -> Option<&'static CompiledCode> {
         let tables = size_of::<CompiledCode>() + machine.sites.size_in_bytes();
         let span = self.memory.place(&machine, self.room().checked_sub(tables)?)?;
         self.assumed_final.extend(&assumptions.not_overridden);
-        let code =
-            Box::leak(Box::new(CompiledCode::new(task, span, tables, machine, assumptions, trap_limit)));
+        let code = Box::leak(Box::new(CompiledCode::new(task, span, tables, machine, assumptions, limits)));
         self.memory.publish(code);
         self.used += code.footprint;
+        if let Some(old) = self.current(task).or(self.parked.get(&task).copied()) {
+            self.retire(old);
+        }
         self.make_current(code);
+        if let Some(calls) = limits.calls.filter(|_| code.is_provisional) {
+            task.method.state.countdown.store(calls, Relaxed);
+            task.method.state.entry.store(code.entry - COUNT_PROLOGUE_SIZE, Release);
+        }
         Some(code)
     }
 
@@ -113,6 +119,14 @@ impl CodeCache {
         if code.task.osr_pc.is_none() {
             code.task.method.state.entry.store(code.entry, Release);
         }
+    }
+
+    /// Returns whether the method's code was counting its calls.
+    pub fn stop_counting(&mut self, method: Meta<Method>) -> bool {
+        let counting = self
+            .current(Task { method, osr_pc: None })
+            .filter(|code| method.state.entry.load(Relaxed) != code.entry);
+        counting.inspect(|code| method.state.entry.store(code.entry, Release)).is_some()
     }
 
     /// Puts parked code back in use. Returns whether the task has code now.

@@ -85,7 +85,8 @@ pub const LOCK_REGISTER: u16 = u16::MAX;
 pub struct State {
     /// The method's offset in the metadata.
     pub method: u32,
-    pub pc: u32,
+    pub pc: u16,
+    pub bci: u16,
     pub caller: Option<StateId>,
     /// The live registers, in [`Graph::registers`].
     pub registers: Range<u32>,
@@ -207,13 +208,13 @@ impl Graph {
     pub fn add_state(
         &mut self,
         method: u32,
-        pc: u32,
+        (pc, bci): (u16, u16),
         caller: Option<StateId>,
         registers: impl IntoIterator<Item = (u16, Value)>,
     ) -> StateId {
         let start = self.registers.len() as u32;
         self.registers.extend(registers);
-        self.states.push(State { method, pc, caller, registers: start..self.registers.len() as u32 });
+        self.states.push(State { method, pc, bci, caller, registers: start..self.registers.len() as u32 });
         StateId(self.states.len() as u32 - 1)
     }
 

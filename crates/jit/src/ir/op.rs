@@ -84,6 +84,9 @@ pub struct Access {
 }
 
 impl Access {
+    /// How often a removed object is locked. It passes for a field where the header is.
+    pub const LOCK_COUNT: Self = Self { mem: Mem::I32, region: Region::Any, offset: 0, scale: None };
+
     pub fn at(mem: Mem, region: Region, offset: usize) -> Self {
         Self { mem, region, offset: offset as i32, scale: None }
     }
@@ -228,6 +231,8 @@ pub enum Callee {
     Method,
     /// A runtime function at this address, which may collect and throw.
     Runtime(usize),
+    /// The runtime function that locks its argument.
+    Lock(usize),
 }
 
 /// How the interpreter goes on when a frame is deoptimised while it waits for a call.
@@ -298,7 +303,8 @@ pub enum Op {
     /// Deoptimises unless the comparison holds.
     Guard(Cc, Reason),
     Poll,
-    /// Takes `size` zeroed bytes from the thread's buffer. An array has its length as the argument.
+    /// Takes `size` zeroed bytes from the thread's buffer. An array has its length as an argument, and if
+    /// that is not constant, its size, of which `size` is the limit.
     Allocate {
         header: u32,
         size: u32,
@@ -313,6 +319,10 @@ pub enum Op {
         address: usize,
         writes: bool,
     },
+    /// The C function that takes the thread and unlocks an object. It gives zero if that is not locked.
+    Unlock(usize),
+    /// Keeps its argument reachable up to here.
+    KeepAlive,
     Jump,
     /// Goes to the first successor if the comparison holds. The likelier one is laid out next.
     Branch {
@@ -358,6 +368,7 @@ impl Op {
         match self {
             Op::Load(access) => access.region == Region::Any,
             Op::Store(_) | Op::Atomic(..) | Op::Fence | Op::Leaf { writes: true, .. } => true,
+            Op::Unlock(_) | Op::KeepAlive => true,
             Op::NullCheck(_) | Op::Guard(..) | Op::Poll | Op::Call { .. } => true,
             _ => self.is_terminator(),
         }
@@ -367,7 +378,9 @@ impl Op {
     pub fn clobbers_memory(self) -> bool {
         match self {
             Op::Load(access) | Op::Store(access) => access.region == Region::Any,
-            Op::Atomic(..) | Op::Fence | Op::Call { .. } | Op::Leaf { writes: true, .. } => true,
+            Op::Atomic(..) | Op::Fence | Op::Call { .. } | Op::Unlock(_) | Op::Leaf { writes: true, .. } => {
+                true
+            }
             _ => false,
         }
     }

@@ -122,7 +122,7 @@ mod tests {
         let exit = graph.append(join, Op::Deopt(Reason::Unseen), Ty::Void, &[]);
         assert!(verify(&graph).unwrap_err().contains("no state"));
 
-        graph[exit].state = Some(graph.add_state(1, 0, None, [(0, doubled)]));
+        graph[exit].state = Some(graph.add_state(1, (0, 0), None, [(0, doubled)]));
         assert!(verify(&graph).unwrap_err().contains("does not dominate"));
     }
 }

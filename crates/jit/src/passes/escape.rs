@@ -1,12 +1,12 @@
 //! Escape analysis: an object that only its own accesses and states name is replaced by its fields.
 //!
-//! A state describes such an object by [`Op::Removed`], and deoptimisation builds it.
+//! A state describes such an object by [`Op::Removed`], and deoptimisation builds it. Locking it only counts.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::ir::flow::Flow;
-use crate::ir::{Access, Args, BlockId, Graph, Op, Region, StateId, Value};
+use crate::ir::{Access, Args, BinOp, BlockId, Callee, Graph, Op, Region, StateId, Ty, Value};
 
 /// Bounds the work and the size of states.
 const MAX_FIELDS: usize = 64;
@@ -21,6 +21,7 @@ pub fn remove_objects(graph: &mut Graph, flow: &Flow) {
         }
         Replacer { graph, fields: &fields, current: Vec::new(), rewritten: FxHashMap::default() }.run(flow);
         super::phis::remove_redundant(graph, flow);
+        super::simplify::fold_again(graph, flow);
         super::dead_code::remove(graph, flow);
     }
 }
@@ -37,6 +38,22 @@ impl Fields {
     }
 }
 
+/// The new object, and the fixed place in it, that a node reads or writes.
+fn accessed_field(graph: &Graph, value: Value) -> Option<(Value, Access)> {
+    let node = &graph[value];
+    let (object, access) = match node.op {
+        Op::Load(access) | Op::Store(access)
+            if access.scale.is_none() && matches!(access.region, Region::Field(_) | Region::Elements(_)) =>
+        {
+            (node.args[0], access)
+        }
+        Op::Call { callee: Callee::Lock(_), .. } => (node.args[0], Access::LOCK_COUNT),
+        Op::Unlock(_) => (node.args[1], Access::LOCK_COUNT),
+        _ => return None,
+    };
+    matches!(graph[object].op, Op::Allocate { .. }).then_some((object, access))
+}
+
 fn local_fields(graph: &Graph, flow: &Flow) -> Fields {
     let mut local = Fields { objects: Vec::new(), fields: Vec::new() };
     let all = flow.order.iter().flat_map(|&block| graph[block].phis.iter().chain(&graph[block].nodes));
@@ -44,21 +61,17 @@ fn local_fields(graph: &Graph, flow: &Flow) -> Fields {
     for &value in all {
         let node = &graph[value];
         let mut escaping = &node.args[..];
-        match node.op {
-            Op::Allocate { .. } => local.objects.push(value),
-            Op::Load(access) | Op::Store(access)
-                if access.scale.is_none()
-                    && matches!(access.region, Region::Field(_) | Region::Elements(_))
-                    && matches!(graph[node.args[0]].op, Op::Allocate { .. }) =>
-            {
-                match local.index_of(node.args[0], access) {
-                    Some(known) => escapes[node.args[0].index()] |= local.fields[known].1.mem != access.mem,
-                    None if local.fields.len() < MAX_FIELDS => local.fields.push((node.args[0], access)),
-                    None => escapes[node.args[0].index()] = true,
-                }
-                escaping = &node.args[1..];
+        if matches!(node.op, Op::Allocate { .. }) && node.args.len() < 2 {
+            local.objects.push(value);
+        } else if node.op == Op::KeepAlive {
+            continue;
+        } else if let Some((object, access)) = accessed_field(graph, value) {
+            match local.index_of(object, access) {
+                Some(known) => escapes[object.index()] |= local.fields[known].1.mem != access.mem,
+                None if local.fields.len() < MAX_FIELDS => local.fields.push((object, access)),
+                None => escapes[object.index()] = true,
             }
-            _ => {}
+            escaping = if matches!(node.op, Op::Store(_)) { &node.args[1..] } else { &[] };
         }
         escaping.iter().for_each(|arg| escapes[arg.index()] = true);
     }
@@ -88,9 +101,11 @@ impl Replacer<'_> {
                 _ => self.merge(block, &zeros, &mut phis),
             };
             self.rewritten.clear();
-            let mut nodes = std::mem::take(&mut self.graph[block].nodes);
-            nodes.retain(|&value| self.visit(value, &zeros));
-            self.graph[block].nodes = nodes;
+            for value in std::mem::take(&mut self.graph[block].nodes) {
+                if self.visit(value, &zeros) {
+                    self.graph[block].nodes.push(value);
+                }
+            }
             at_end[block.index()] = std::mem::take(&mut self.current);
         }
         for (phi, field) in phis {
@@ -115,33 +130,37 @@ impl Replacer<'_> {
     /// Returns whether the node stays.
     fn visit(&mut self, value: Value, zeros: &[Value]) -> bool {
         let node = &self.graph[value];
-        match node.op {
-            Op::Allocate { .. } if self.fields.objects.contains(&value) => {
-                for (index, _) in self.fields.fields.iter().enumerate().filter(|(_, field)| field.0 == value)
-                {
-                    self.current[index] = zeros[index];
-                }
-                self.rewritten.clear();
+        if self.fields.objects.contains(&value) {
+            for (index, _) in self.fields.fields.iter().enumerate().filter(|(_, field)| field.0 == value) {
+                self.current[index] = zeros[index];
+            }
+            self.rewritten.clear();
+            return false;
+        } else if node.op == Op::KeepAlive {
+            return !self.fields.objects.contains(&node.args[0]);
+        }
+        let Some(field) = accessed_field(self.graph, value)
+            .and_then(|(object, access)| self.fields.index_of(object, access))
+        else {
+            self.graph[value].state = self.graph[value].state.map(|state| self.rewrite_state(state));
+            return true;
+        };
+        let (old, block) = (self.current[field], node.block);
+        self.current[field] = match node.op {
+            Op::Load(_) => {
+                self.graph.alias(value, old);
                 return false;
             }
-            Op::Load(access) | Op::Store(access)
-                if let Some(field) = self.fields.index_of(node.args[0], access) =>
-            {
-                match node.args.get(1) {
-                    Some(&stored) => {
-                        self.current[field] = stored;
-                        self.rewritten.clear();
-                    }
-                    None => self.graph.alias(value, self.current[field]),
-                }
-                return false;
+            Op::Store(_) => node.args[1],
+            op => {
+                let step = self.graph.int(if matches!(op, Op::Unlock(_)) { -1 } else { 1 });
+                // An unlock succeeds unless the count was zero.
+                self.graph.alias(value, old);
+                self.graph.append(block, Op::Binary(BinOp::Add), Ty::Int, &[old, step])
             }
-            _ => {}
-        }
-        if let Some(state) = node.state {
-            self.graph[value].state = Some(self.rewrite_state(state));
-        }
-        true
+        };
+        self.rewritten.clear();
+        false
     }
 
     fn rewrite_state(&mut self, state: StateId) -> StateId {
@@ -153,7 +172,8 @@ impl Replacer<'_> {
         let mut registers = SmallVec::<[(u16, Value); 16]>::from_slice(self.graph.registers_of(state));
         registers.iter_mut().for_each(|(_, held)| *held = self.describe(*held));
         let same = caller == old.caller && registers[..] == *self.graph.registers_of(state);
-        let new = if same { state } else { self.graph.add_state(old.method, old.pc, caller, registers) };
+        let new =
+            if same { state } else { self.graph.add_state(old.method, (old.pc, old.bci), caller, registers) };
         self.rewritten.insert(state, new);
         new
     }

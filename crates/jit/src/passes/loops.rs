@@ -21,6 +21,10 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
         let mut hoister = Hoister { graph, body, preheader, state };
         hoister.hoist_invariants();
         if let Some(counter) = hoister.counter() {
+            if let Some((cc, limit, bound)) = counter.proviso {
+                let bound = hoister.graph.int(bound as i32);
+                hoister.guard(cc, limit, bound);
+            }
             hoister.hoist_range_checks(&counter);
             if !flow.loops[..index].iter().any(|inner| body.contains(inner.header())) {
                 let Graph { blocks, nodes, .. } = graph;
@@ -36,7 +40,7 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
     }
 }
 
-/// An `int` that steps by one towards an invariant limit, which it cannot pass.
+/// An `int` that steps by a constant towards an invariant limit, which it cannot pass.
 struct Counter {
     phi: Value,
     /// The block from which on `phi` is known to lie in `low..=high`.
@@ -44,6 +48,8 @@ struct Counter {
     /// Each bound is an invariant plus a constant.
     low: (Value, i64),
     high: (Value, i64),
+    /// What must hold of the limit for the last step not to wrap around.
+    proviso: Option<(Cc, Value, i64)>,
 }
 
 struct Hoister<'a> {
@@ -168,16 +174,24 @@ impl Hoister<'_> {
         {
             return None;
         }
-        let steps_by = |step: i64| node.args[1..].iter().all(|&next| self.split_offset(next) == (phi, step));
+        let step = self.split_offset(node.args[1]).1;
+        if !node.args[1..].iter().all(|&next| self.split_offset(next) == (phi, step)) {
+            return None;
+        }
         let (start, (least, greatest)) = ((node.args[0], 0), fold::range(graph, limit));
-        let (low, high) = match cc {
-            Cc::Lt if steps_by(1) => (start, (limit, -1)),
-            Cc::Le if steps_by(1) && greatest < i32::MAX.into() => (start, (limit, 0)),
-            Cc::Gt if steps_by(-1) => ((limit, 1), start),
-            Cc::Ge if steps_by(-1) && least > i32::MIN.into() => ((limit, 0), start),
+        let slack = i64::from(matches!(cc, Cc::Lt | Cc::Gt));
+        let (low, high, proviso) = match cc {
+            Cc::Lt | Cc::Le if step > 0 => {
+                let most = i64::from(i32::MAX) - step + slack;
+                (start, (limit, -slack), (greatest > most).then_some((Cc::Le, limit, most)))
+            }
+            Cc::Gt | Cc::Ge if step < 0 => {
+                let fewest = i64::from(i32::MIN) - step - slack;
+                ((limit, slack), start, (least < fewest).then_some((Cc::Ge, limit, fewest)))
+            }
             _ => return None,
         };
-        Some(Counter { phi, checked, low, high })
+        (proviso.is_none() || self.state.is_some()).then_some(Counter { phi, checked, low, high, proviso })
     }
 
     fn hoist_range_checks(&mut self, counter: &Counter) {
@@ -198,12 +212,15 @@ impl Hoister<'_> {
             return false;
         }
         let ((index, offset), length) = (self.split_offset(node.args[0]), node.args[1]);
-        if index != counter.phi || !self.is_invariant(length) || fold::range(self.graph, length).0 < 0 {
+        if index != counter.phi || !self.is_invariant(length) {
             return false;
         }
         let low_holds = fold::range(self.graph, counter.low.0).0 + counter.low.1 + offset >= 0;
         let (high_base, high_offset) = self.split_offset(counter.high.0);
-        let high_holds = high_base == length && high_offset <= 0 && high_offset + counter.high.1 + offset < 0;
+        let high_holds = high_base == length
+            && high_offset <= 0
+            && fold::range(self.graph, length).0 >= 0
+            && high_offset + counter.high.1 + offset < 0;
         if !(may_guess || (low_holds && high_holds)) {
             return false;
         }
@@ -221,7 +238,13 @@ impl Hoister<'_> {
     }
 
     fn add(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
-        fold::fold(self.graph, op, ty, args).unwrap_or_else(|| {
+        let graph = &*self.graph;
+        let earlier = graph[self.preheader]
+            .nodes
+            .iter()
+            .copied()
+            .find(|&node| (graph[node].op, graph[node].ty) == (op, ty) && graph[node].args[..] == *args);
+        earlier.or_else(|| fold::fold(self.graph, op, ty, args)).unwrap_or_else(|| {
             let value = self.graph.create(self.preheader, op, ty, args);
             self.place(value);
             value
@@ -233,7 +256,9 @@ impl Hoister<'_> {
     }
 
     fn guard(&mut self, cc: Cc, a: Value, b: Value) {
-        let guard = self.add(Op::Guard(cc, Reason::Hoisted), Ty::Void, &[a, b]);
-        self.graph[guard].state = self.state;
+        if fold::decide(self.graph, cc, a, b) != Some(true) {
+            let guard = self.add(Op::Guard(cc, Reason::Hoisted), Ty::Void, &[a, b]);
+            self.graph[guard].state = self.state;
+        }
     }
 }

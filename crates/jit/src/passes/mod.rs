@@ -5,6 +5,7 @@ mod escape;
 mod guards;
 mod loops;
 mod phis;
+mod simplify;
 
 use crate::ir::Graph;
 use crate::ir::flow::Flow;
@@ -24,8 +25,11 @@ pub fn optimise(graph: &mut Graph, options: Options) -> Flow {
     if options.removes_objects {
         escape::remove_objects(graph, &flow);
     }
-    if loops::has_entry_states(graph, &flow) {
+    let has_loops = loops::has_entry_states(graph, &flow);
+    if has_loops {
         loops::optimise(graph, &flow, options.hoists_checks);
+    }
+    if simplify::store_unnarrowed(graph, &flow) || has_loops {
         dead_code::remove(graph, &flow);
     }
     flow

@@ -7,12 +7,12 @@ use tenure_heap::raw::{RawRef, Shape, header};
 use tenure_vm::class::class_of_shape;
 use tenure_vm::compiler::{Deoptimized, ResumeAction, ResumedFrame};
 use tenure_vm::object::{self, Handle, Obj};
-use tenure_vm::{JResult, JavaThread, interpreter};
+use tenure_vm::{JResult, JavaThread, interpreter, sync};
 
 use super::frames::Frame;
 use super::{Exit, metadata};
 use crate::backend::sites::{Location, SiteKind};
-use crate::ir::{After, LOCK_REGISTER, OnThrow, Reason};
+use crate::ir::{Access, After, LOCK_REGISTER, OnThrow, Reason};
 
 thread_local! {
     /// What a loop's compiled frame hands back to the interpreter that entered it.
@@ -127,9 +127,13 @@ impl Rebuilder {
             true => object::new_array(thread, class, record.length as i32)?,
             false => object::new_instance(thread, class)?,
         };
-        let object = made.get(thread);
+        let (object, mut locks) = (made.get(thread), 0);
         for (place, field) in sites.fields(&record) {
             let bits = self.value(thread, field);
+            if place.offset == Access::LOCK_COUNT.offset as usize {
+                locks = bits as u32;
+                continue;
+            }
             // SAFETY: compiled code would have stored this value in this place of such an object.
             unsafe {
                 match place.is_reference {
@@ -140,6 +144,7 @@ impl Rebuilder {
                 }
             }
         }
+        (0..locks).for_each(|_| sync::enter(thread, made));
         self.objects.push((record.id, made));
         Ok(())
     }

@@ -116,7 +116,7 @@ pub unsafe fn each_java_frame(
             let method = unsafe { metadata(record.method) };
             let lock = sites.registers(&record).next().filter(|&(register, _)| register == LOCK_REGISTER);
             let lock = lock.and_then(|(_, location)| frame.read(location)).map(|bits| RawRef(bits as u32));
-            visit(CompiledFrame { method, pc: record.pc, lock })
+            visit(CompiledFrame { method, bci: record.bci, lock })
         })
     };
     // SAFETY: the caller's promise.

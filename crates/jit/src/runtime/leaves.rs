@@ -13,7 +13,11 @@ pub extern "C" fn float_remainder(a: f32, b: f32) -> f32 {
 }
 
 pub extern "C" fn double_remainder(a: f64, b: f64) -> f64 {
-    a % b
+    // Scripts keep integers in doubles, and the general algorithm takes a step for each bit.
+    let (whole_a, whole_b) = (a as i64, b as i64);
+    let are_whole =
+        whole_a as f64 == a && whole_b as f64 == b && whole_a != i64::MAX && (1..i64::MAX).contains(&whole_b);
+    if are_whole { ((whole_a % whole_b) as f64).copysign(a) } else { a % b }
 }
 
 pub extern "C" fn is_subtype(shape: Shape, class: Meta<Class>) -> u32 {
@@ -72,4 +76,6 @@ pub extern "C" fn spin() {
     std::hint::spin_loop();
 }
 
-pub extern "C" fn keep_alive(_object: Option<Obj<'_>>) {}
+pub extern "C" fn nano_time() -> i64 {
+    tenure_vm::natives::runtime::monotonic_nanos()
+}

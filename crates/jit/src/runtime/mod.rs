@@ -1,6 +1,8 @@
 //! What compiled code calls, and how its frames are entered, read and left.
 
+pub mod big_integer;
 mod deopt;
+pub mod digests;
 pub mod dispatch;
 pub mod frames;
 pub mod helpers;

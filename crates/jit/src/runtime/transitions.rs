@@ -1,7 +1,7 @@
 //! Calls between the tiers, and the polls of compiled code.
 
 use std::cell::Cell;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use smallvec::SmallVec;
 use tenure_classfile::BasicType;
@@ -45,19 +45,16 @@ pub(super) fn redirect(thread: &JavaThread, method: &Method, entry: usize) -> Ex
     Exit::proceed(entry as u64)
 }
 
-#[inline]
-fn arguments_of(thread: &JavaThread, method: &Method) -> SmallVec<[u64; 8]> {
-    thread.compiled_args[..method.argument_count.into()].iter().map(Cell::get).collect()
-}
-
 pub extern "C" fn interpret(thread: &mut JavaThread, method: &Method) -> Exit {
-    let arguments = arguments_of(thread, method);
-    let result = interpreter::call(thread, Meta::of(method), &arguments);
+    let result = interpreter::call_from_compiled(thread, Meta::of(method));
     Exit::of(thread, result)
 }
 
 /// The callee has no frame yet, so its arguments and its class are rooted here.
 pub extern "C" fn poll_on_entry(thread: &mut JavaThread, method: &Method) -> Exit {
+    if method.state.countdown.load(Relaxed) <= 0 {
+        crate::jit().note_hot(Meta::of(method));
+    }
     let polled = thread.scope(|thread| {
         thread.check_stack()?;
         let root = |(word, ty): (&Cell<u64>, BasicType)| {

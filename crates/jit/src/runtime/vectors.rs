@@ -1,7 +1,7 @@
-//! The class library's loops over strings and arrays, in forms that use vector instructions. The C library's
-//! `memcmp` and `memchr` choose theirs for the processor.
+//! The class library's loops over strings and arrays, in forms that use vector instructions.
 
 use tenure_heap::raw::{RawRef, header};
+use tenure_vm::object::{Obj, Primitive};
 
 use super::Passed;
 
@@ -12,7 +12,7 @@ pub const REFUSED: i32 = i32::MIN;
 ///
 /// # Safety
 /// The array holds `T`s.
-unsafe fn elements<'a, T>(array: Passed) -> &'a mut [T] {
+pub(super) unsafe fn elements<'a, T>(array: Passed) -> &'a mut [T] {
     let array = array.get();
     // SAFETY: the caller's promise; and no safepoint comes before the slice is dropped.
     unsafe {
@@ -20,7 +20,7 @@ unsafe fn elements<'a, T>(array: Passed) -> &'a mut [T] {
     }
 }
 
-fn bytes<'a>(array: Passed) -> &'a mut [u8] {
+pub(super) fn bytes<'a>(array: Passed) -> &'a mut [u8] {
     // SAFETY: each function's descriptor declares this argument a `byte[]`.
     unsafe { elements(array) }
 }
@@ -30,23 +30,28 @@ fn chars<'a>(array: Passed) -> &'a mut [u16] {
     unsafe { elements(array) }
 }
 
-fn part<T>(all: &mut [T], start: i32, count: i32) -> Option<&mut [T]> {
+pub(super) fn part<T>(all: &mut [T], start: i32, count: i32) -> Option<&mut [T]> {
     all.get_mut(usize::try_from(start).ok()?..)?.get_mut(..usize::try_from(count).ok()?)
 }
 
 /// The index of the first byte that differs, within the shorter slice.
 #[inline]
 fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
+    const STRIDE: usize = 256;
+    // Long equal stretches are skipped by `memcmp`, which has the widest instructions.
+    let same = STRIDE
+        * a.as_chunks::<STRIDE>().0.iter().zip(b.as_chunks::<STRIDE>().0).take_while(|(a, b)| a == b).count();
+    let (a, b) = (&a[same..], &b[same..]);
     let length = a.len().min(b.len());
     let ((a_blocks, a_rest), (b_blocks, b_rest)) =
         (a[..length].as_chunks::<8>(), b[..length].as_chunks::<8>());
     for (index, (&x, &y)) in a_blocks.iter().zip(b_blocks).enumerate() {
         let difference = u64::from_le_bytes(x) ^ u64::from_le_bytes(y);
         if difference != 0 {
-            return Some(8 * index + difference.trailing_zeros() as usize / 8);
+            return Some(same + 8 * index + difference.trailing_zeros() as usize / 8);
         }
     }
-    a_rest.iter().zip(b_rest).position(|(x, y)| x != y).map(|index| 8 * a_blocks.len() + index)
+    a_rest.iter().zip(b_rest).position(|(x, y)| x != y).map(|index| same + 8 * a_blocks.len() + index)
 }
 
 pub extern "C" fn equals(a: Passed, b: Passed) -> i32 {
@@ -62,22 +67,137 @@ pub extern "C" fn compare(a: Passed, b: Passed) -> i32 {
         .map_or(a.len() as i32 - b.len() as i32, |index| i32::from(a[index]) - i32::from(b[index]))
 }
 
-pub extern "C" fn hash(text: Passed) -> i32 {
-    const POWERS: [u32; 8] =
-        [31u32.wrapping_pow(7), 31u32.pow(6), 31u32.pow(5), 31u32.pow(4), 31u32.pow(3), 31 * 31, 31, 1];
-    let (blocks, rest) = bytes(text).as_chunks::<8>();
-    let hash = blocks.iter().fold(0u32, |hash, block| {
-        let terms = block.iter().zip(POWERS).map(|(&byte, power)| power.wrapping_mul(byte.into()));
-        terms.fold(0, u32::wrapping_add).wrapping_add(hash.wrapping_mul(31u32.wrapping_pow(8)))
-    });
-    rest.iter().fold(hash, |hash, &byte| hash.wrapping_mul(31).wrapping_add(byte.into())) as i32
+/// Java's polynomial hash of an array, from `seed`; zero for null.
+#[inline(always)]
+fn polynomial<T: Copy + Into<i32>>(array: Option<Obj<'_>>, seed: i32) -> i32 {
+    const LANES: usize = 32;
+    // SAFETY: `hasher` chooses `T` by the array's declared type.
+    let Some(values) = array.map(|array| unsafe { elements::<T>(Passed(array.bits())) }) else { return 0 };
+    let step = |hash: i32, value: i32| hash.wrapping_mul(31).wrapping_add(value);
+    let (blocks, rest) = values.as_chunks::<LANES>();
+    let mut hash = seed;
+    if !blocks.is_empty() {
+        // Each lane hashes every 32nd element. The last one carries the seed.
+        let mut lanes = [0; LANES];
+        lanes[LANES - 1] = seed;
+        for block in blocks {
+            for (lane, &value) in lanes.iter_mut().zip(block) {
+                *lane = lane.wrapping_mul(31i32.wrapping_pow(LANES as u32)).wrapping_add(value.into());
+            }
+        }
+        hash = lanes.into_iter().fold(0, step);
+    }
+    rest.iter().map(|&value| value.into()).fold(hash, step)
+}
+
+/// The hash function for arrays with this descriptor letter; any other letter stands for Latin-1 text.
+pub fn hasher(letter: u8) -> *const () {
+    fn best<T: Copy + Into<i32>>() -> *const () {
+        extern "C" fn plain<T: Copy + Into<i32>>(array: Option<Obj<'_>>, seed: i32) -> i32 {
+            polynomial::<T>(array, seed)
+        }
+        #[target_feature(enable = "avx2")]
+        extern "C" fn wide<T: Copy + Into<i32>>(array: Option<Obj<'_>>, seed: i32) -> i32 {
+            polynomial::<T>(array, seed)
+        }
+        if is_x86_feature_detected!("avx2") { wide::<T> as _ } else { plain::<T> as _ }
+    }
+    match letter {
+        b'B' => best::<i8>(),
+        b'C' => best::<u16>(),
+        b'I' => best::<i32>(),
+        _ => best::<u8>(),
+    }
+}
+
+/// `Arrays.fill` for integer arrays with this descriptor letter.
+pub fn filler(letter: u8) -> *const () {
+    extern "C" fn fill<T: Primitive>(array: Passed, from: i32, to: i32, value: u64) -> i32 {
+        // SAFETY: `T` is chosen by the array's declared type.
+        let Some(range) = part(unsafe { elements::<T>(array) }, from, to.saturating_sub(from)) else {
+            return REFUSED;
+        };
+        range.fill(T::from_register(value));
+        0
+    }
+    match letter {
+        b'B' => fill::<i8> as _,
+        b'C' | b'S' => fill::<u16> as _,
+        b'I' => fill::<i32> as _,
+        _ => fill::<i64> as _,
+    }
+}
+
+/// `System.arraycopy` between arrays that are known to hold one primitive type, of the size of `T`.
+pub extern "C" fn copy<T>(from: Passed, from_start: i32, to: Passed, to_start: i32, count: i32) -> i32 {
+    let start_of = |array: Passed, start: i32| {
+        let fits = (start | count) >= 0 && start as usize + count as usize <= array.get().length();
+        fits.then(|| {
+            array
+                .get()
+                .address()
+                .wrapping_add(header::ELEMENTS_OFFSET)
+                .cast::<T>()
+                .wrapping_add(start as usize)
+        })
+    };
+    let (Some(from), Some(to)) = (start_of(from, from_start), start_of(to, to_start)) else { return REFUSED };
+    // SAFETY: both ranges were checked, and may overlap.
+    unsafe { from.copy_to(to, count as usize) };
+    0
+}
+
+pub extern "C" fn index_of(
+    text: Passed,
+    text_length: i32,
+    wanted: Passed,
+    wanted_length: i32,
+    from: i32,
+) -> i32 {
+    let Some(wanted) = part(bytes(wanted), 0, wanted_length).filter(|wanted| !wanted.is_empty()) else {
+        return REFUSED;
+    };
+    let Some(text) = part(bytes(text), from, text_length.saturating_sub(from)) else { return REFUSED };
+    memchr::memmem::find(text, wanted).map_or(-1, |found| from + found as i32)
+}
+
+pub extern "C" fn inflate_to_bytes(
+    from: Passed,
+    from_start: i32,
+    to: Passed,
+    to_start: i32,
+    count: i32,
+) -> i32 {
+    let (Some(from), Some(to)) =
+        (part(bytes(from), from_start, count), part(bytes(to).as_chunks_mut().0, to_start, count))
+    else {
+        return REFUSED;
+    };
+    to.iter_mut().zip(from).for_each(|(to, from)| *to = u16::from(*from).to_ne_bytes());
+    0
+}
+
+/// Copies characters as bytes up to the first above `limit`, which is one less than a power of two.
+#[inline]
+fn narrow(from: &[u16], to: &mut [u8], limit: u16) -> usize {
+    let fits = |units: &[u16]| units.iter().fold(0, |all, &unit| all | unit) <= limit;
+    let whole = 32 * from.as_chunks::<32>().0.iter().take_while(|block| fits(*block)).count();
+    let end = whole + from[whole..].iter().take_while(|&&unit| unit <= limit).count();
+    to.iter_mut().zip(&from[..end]).for_each(|(to, &from)| *to = from as u8);
+    end
+}
+
+pub extern "C" fn encode_ascii(from: Passed, from_start: i32, to: Passed, to_start: i32, count: i32) -> i32 {
+    let (Some(from), Some(to)) = (part(chars(from), from_start, count), part(bytes(to), to_start, count))
+    else {
+        return REFUSED;
+    };
+    narrow(from, to, 0x7f) as i32
 }
 
 pub extern "C" fn index_of_byte(text: Passed, wanted: i32, from: i32, end: i32) -> i32 {
     let Some(text) = part(bytes(text), from, end.wrapping_sub(from)) else { return REFUSED };
-    // SAFETY: the range is the slice's.
-    let found = unsafe { libc::memchr(text.as_ptr().cast(), wanted & 0xff, text.len()) };
-    if found.is_null() { -1 } else { from + (found.addr() - text.as_ptr().addr()) as i32 }
+    memchr::memchr(wanted as u8, text).map_or(-1, |found| from + found as i32)
 }
 
 pub extern "C" fn has_negatives(text: Passed, start: i32, count: i32) -> i32 {
@@ -99,10 +219,7 @@ pub extern "C" fn compress(from: Passed, from_start: i32, to: Passed, to_start: 
     else {
         return REFUSED;
     };
-    let fits = from.iter().fold(0, |all, &unit| all | unit) <= 0xff;
-    let end = if fits { from.len() } else { from.iter().position(|&unit| unit > 0xff).unwrap_or(0) };
-    to.iter_mut().zip(&from[..end]).for_each(|(to, &from)| *to = from as u8);
-    if fits { count } else { 0 }
+    if narrow(from, to, 0xff) == from.len() { count } else { 0 }
 }
 
 /// `ArraysSupport.vectorizedMismatch`. It leaves no tail for its caller to check.

@@ -143,6 +143,8 @@ declare_flags! {
         UseOnStackReplacement use_on_stack_replacement: bool = true;
         /// Calls after which a method is compiled. 0 leaves it to the VM.
         CompileThreshold compile_threshold: u32 = 0;
+        /// Calls that a compiled method makes before it is compiled again, with more inlining.
+        UpgradeThreshold upgrade_threshold: u32 = 400_000;
         /// Inline calls in compiled code.
         Inline inline: bool = true;
         /// Remove allocations that do not escape from compiled code.

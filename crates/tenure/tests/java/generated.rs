@@ -9,7 +9,7 @@ const DEFAULT_SEEDS: u32 = 4;
 const MODES: [&str; 4] = [
     "-Xint",
     "-Xcomp",
-    "-Xbatch -XX:CompileThreshold=200 -XX:+VerifyCompiler",
+    "-Xbatch -XX:CompileThreshold=200 -XX:UpgradeThreshold=300 -XX:+VerifyCompiler",
     "-Xbatch -XX:CompileThreshold=50 -XX:+DeoptimizeALot -XX:StressGCInterval=997 -XX:+UseSerialGC",
 ];
 

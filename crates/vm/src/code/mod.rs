@@ -12,7 +12,7 @@ mod verify;
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU16, AtomicU32, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU16, AtomicU32, AtomicUsize};
 
 use tenure_classfile::register_code::{CodeError, Handler, Pc, RegisterCode, RegisterSet, RegisterSets};
 
@@ -38,12 +38,15 @@ pub struct MethodState {
     saved: AtomicMeta<saved::SavedCode>,
     /// Set by the compiler to hear no more of this method.
     pub never_compile: AtomicBool,
+    /// The calls that provisional compiled code has left before it asks to be replaced.
+    pub countdown: AtomicI32,
 }
 
 impl Default for MethodState {
     fn default() -> Self {
         let (start, code, saved, never_compile) = Default::default();
-        Self { entry: INTERPRETER_ENTRY.load(Relaxed).into(), start, code, saved, never_compile }
+        let countdown = AtomicI32::new(i32::MAX);
+        Self { entry: INTERPRETER_ENTRY.load(Relaxed).into(), start, code, saved, never_compile, countdown }
     }
 }
 

@@ -46,6 +46,40 @@ pub fn call(thread: &mut JavaThread, method: Meta<Method>, arguments: &[u64]) ->
     }
 }
 
+/// As [`call`], with the arguments in the thread's `compiled_args` and compiled code on top of the stack.
+#[inline]
+pub fn call_from_compiled(thread: &mut JavaThread, method: Meta<Method>) -> JResult<u64> {
+    thread.check_stack()?;
+    let (caller, count) = (thread.stack.top(), usize::from(method.argument_count));
+    // SAFETY: the top frame is the complete marker of the compiled activation.
+    let next = unsafe { caller.next() };
+    if !thread.stack.has_room(next, Frame::size_for(count)) {
+        return Err(thread.throw_stack_overflow());
+    }
+    let pass = |thread: &JavaThread, to: FramePointer| {
+        for (index, word) in thread.compiled_args[..count].iter().enumerate() {
+            // SAFETY: the stack has room beyond its limit for any method's arguments.
+            unsafe { to.register(index).write_volatile(word.get()) };
+        }
+    };
+    // SAFETY: there is room for either frame, and each is complete before it is published.
+    unsafe {
+        if !method.flags.is_native() || method.flags.is_synchronized() || method.intrinsic.is_some() {
+            return run_from(thread, next, method, |running| {
+                pass(running.thread, next.next());
+                running.call(method)
+            });
+        }
+        let (ip, size) = (std::ptr::null(), Frame::size_for(count));
+        next.0.write(Frame { ip, caller: caller.0, method, lock: RawRef::NULL, size, role: Role::Native });
+        pass(thread, next);
+        thread.stack.set_top(next);
+        let result = crate::natives::call(thread, method, next.registers(count));
+        thread.stack.set_top(caller);
+        result
+    }
+}
+
 /// Finishes frames that compiled code has given up, and returns what the outermost one does.
 pub fn resume(thread: &mut JavaThread, state: Deoptimized) -> JResult<u64> {
     let entry = next_frame(thread)?;

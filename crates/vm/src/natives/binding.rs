@@ -80,3 +80,8 @@ fn find_in_libraries(thread: &mut JavaThread, method: Meta<Method>) -> JResult<C
     }
     throw!(thread, UnsatisfiedLinkError, "'{method}'")
 }
+
+/// The address of the C function that a native method is bound to, if it is.
+pub fn c_function(method: &Method) -> Option<usize> {
+    Some(method.native.load(Relaxed)).filter(|bound| bound & IS_C != 0).map(|bound| bound & !IS_C)
+}

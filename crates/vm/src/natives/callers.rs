@@ -26,7 +26,7 @@ pub(super) const NATIVES: &[Native] = &[
 jvm_export! { JVM_GetClassContext => calling_classes }
 
 /// Whether it only passes a call on, for reflection or a method handle.
-fn is_intermediary(method: &Method) -> bool {
+pub fn is_intermediary(method: &Method) -> bool {
     method.has(MethodTraits::LAMBDA_FORM)
         || method.intrinsic.is_some()
         || method.is("java/lang/reflect/Method", "invoke")

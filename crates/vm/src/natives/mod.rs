@@ -26,8 +26,10 @@ pub mod throwable;
 mod unsafe_layout;
 mod unsafe_memory;
 
+pub use binding::c_function;
 pub use binding::call;
 pub(crate) use binding::register;
+pub use callers::is_intermediary;
 pub(crate) use hooks::is_hooked;
 pub use signals::install_signal_handlers;
 pub use table::Native;

@@ -7,7 +7,7 @@ use tenure_heap::raw::{RawRef, RootVisitor};
 use super::{Frame, FramePointer, Role};
 use crate::JavaThread;
 use crate::class::Method;
-use crate::code::MethodCode;
+
 use crate::compiler::{self, CompiledFrame, Compiler};
 use crate::metaspace::Meta;
 
@@ -43,8 +43,7 @@ pub fn walk(thread: &JavaThread, mut visit: impl FnMut(StackFrame) -> ControlFlo
             Role::Native => None,
             Role::Interpreted => Some(frame.code().pc_of(frame.ip).map_or(0, |pc| frame.code().bci_at(pc))),
             Role::Compiled => {
-                let mut visit_compiled = |CompiledFrame { method, pc, lock }| {
-                    let bci = MethodCode::of(method).map_or(0, |code| code.bci_at(pc));
+                let mut visit_compiled = |CompiledFrame { method, bci, lock }| {
                     visit(StackFrame { method, bci: Some(bci), lock, is_compiled: true })
                 };
                 // SAFETY: each marker stands for one activation, and they are met in order.

@@ -1,5 +1,7 @@
 //! Bulk operations on arrays and strings, and index checks.
 
+use tenure_classfile::BasicType;
+
 use super::{Call, Outcome};
 use crate::builder::emit::Condition;
 use crate::builder::objects::element_access;
@@ -9,7 +11,7 @@ use crate::runtime::{leaves, vectors};
 
 /// A function that takes part of an array gives [`vectors::REFUSED`] where Java would throw.
 #[derive(Clone, Copy, PartialEq)]
-enum Bulk {
+pub(super) enum Bulk {
     Reads,
     ReadsPart,
     WritesPart,
@@ -18,13 +20,41 @@ enum Bulk {
 impl Builder<'_, '_> {
     pub(super) fn array_method(&mut self, call: Call<'_>) -> Go<Outcome> {
         const LATIN1: &[u8] = b"java/lang/StringLatin1";
+        const ARRAYS: &[u8] = b"java/util/Arrays";
         const UTF16: &[u8] = b"java/lang/StringUTF16";
         let (function, kind): (*const (), Bulk) =
             match (call.class, call.name, call.method.descriptor.bytes()) {
-                (b"java/lang/System", b"arraycopy", _) => (leaves::copy_array as _, Bulk::WritesPart),
+                (b"java/lang/System", b"arraycopy", _) => {
+                    (self.copier(call.args[0], call.args[2]), Bulk::WritesPart)
+                }
+                (ARRAYS, b"hashCode", descriptor @ (b"([B)I" | b"([C)I" | b"([I)I")) => {
+                    let one = self.graph.int(1);
+                    return Ok(Outcome::Gives(self.leaf(
+                        vectors::hasher(descriptor[2]),
+                        Ty::Int,
+                        &[call.args[0], one],
+                    )));
+                }
+                (ARRAYS, b"fill", [b'(', b'[', kind @ (b'B' | b'C' | b'S' | b'I' | b'J'), ..]) => {
+                    let (from, to) = match *call.args {
+                        [_, from, to, _] => (from, to),
+                        _ => (self.graph.int(0), self.array_length(call.args[0])?),
+                    };
+                    let args = [call.args[0], from, to, call.args[call.args.len() - 1]];
+                    return self.bulk(vectors::filler(*kind), Bulk::WritesPart, &args).map(|_| Outcome::Done);
+                }
+                (LATIN1, b"hashCode", b"([B)I") => {
+                    let args = [self.null_check(call.args[0])?, self.graph.int(0)];
+                    return Ok(Outcome::Gives(self.leaf(vectors::hasher(b'1'), Ty::Int, &args)));
+                }
+                (LATIN1, b"indexOf", b"([BI[BII)I") => (vectors::index_of as _, Bulk::ReadsPart),
+                (LATIN1, b"inflate", b"([BI[BII)V") => (vectors::inflate_to_bytes as _, Bulk::WritesPart),
+                (b"java/lang/StringCoding", b"implEncodeAsciiArray", _) => {
+                    (vectors::encode_ascii as _, Bulk::WritesPart)
+                }
                 (LATIN1 | UTF16, b"equals", b"([B[B)Z") => (vectors::equals as _, Bulk::Reads),
                 (LATIN1, b"compareTo", b"([B[B)I") => (vectors::compare as _, Bulk::Reads),
-                (LATIN1, b"hashCode", b"([B)I") => (vectors::hash as _, Bulk::Reads),
+
                 (LATIN1, b"indexOfChar", b"([BIII)I") => (vectors::index_of_byte as _, Bulk::ReadsPart),
                 (LATIN1, b"inflate", b"([BI[CII)V") => (vectors::inflate as _, Bulk::WritesPart),
                 (UTF16, b"compress", b"([CI[BII)I") => (vectors::compress as _, Bulk::WritesPart),
@@ -54,6 +84,22 @@ impl Builder<'_, '_> {
         self.bulk(function, kind, call.args).map(Outcome::Gives)
     }
 
+    /// The quickest function for `System.arraycopy` between these arrays.
+    fn copier(&self, from: Value, to: Value) -> *const () {
+        let [from, to] =
+            [from, to].map(|array| self.known(array).exact_class().and_then(|class| class.element_type()));
+        match from
+            .filter(|&element| Some(element) == to && element != BasicType::Reference)
+            .map(BasicType::size)
+        {
+            Some(1) => vectors::copy::<u8> as _,
+            Some(2) => vectors::copy::<u16> as _,
+            Some(4) => vectors::copy::<u32> as _,
+            Some(_) => vectors::copy::<u64> as _,
+            None => leaves::copy_array as _,
+        }
+    }
+
     /// A `char` in a `byte[]`.
     fn char_access(&mut self, args: &[Value], region: Region) -> Go<Access> {
         let bytes = self.array_length(args[0])?;
@@ -62,7 +108,7 @@ impl Builder<'_, '_> {
         Ok(Access { region, ..element_access(Mem::U16) })
     }
 
-    fn bulk(&mut self, function: *const (), kind: Bulk, args: &[Value]) -> Go<Value> {
+    pub(super) fn bulk(&mut self, function: *const (), kind: Bulk, args: &[Value]) -> Go<Value> {
         let writes = kind == Bulk::WritesPart;
         if writes {
             // It may fail half-way, and then earlier loads could not be repeated.

@@ -2,6 +2,7 @@
 //!
 //! Each gives exactly Java's result. Where Java would throw, a guard lets the interpreter run the real method.
 
+mod algorithms;
 mod arrays;
 mod numbers;
 mod reflection;
@@ -48,6 +49,10 @@ impl Builder<'_, '_> {
             b"jdk/internal/misc/Unsafe" => self.unsafe_access(call),
             b"java/lang/Object" => self.object_method(call)?,
             b"java/lang/Class" => self.class_method(call)?,
+            b"java/math/BigInteger" => self.big_integer(call)?,
+            _ if call.class.starts_with(b"sun/security/") || call.class.starts_with(b"java/util/zip/") => {
+                self.digest(call)?
+            }
             _ => match self.array_method(call)? {
                 Outcome::NotIntrinsic => self.runtime_method(call)?,
                 outcome => outcome,

@@ -1,8 +1,10 @@
 //! `Math` and the bit operations of the wrapper classes.
 
+use tenure_vm::natives;
+
 use super::{Call, Outcome};
 use crate::builder::Builder;
-use crate::ir::{BinOp, Ty, UnOp};
+use crate::ir::{Args, BinOp, Op, Ty, UnOp};
 
 impl Builder<'_, '_> {
     pub(super) fn math(&mut self, call: Call<'_>) -> Outcome {
@@ -16,6 +18,14 @@ impl Builder<'_, '_> {
             (b"min", &[a, b]) => self.binary(BinOp::Min, a, b),
             (b"max", &[a, b]) => self.binary(BinOp::Max, a, b),
             (b"multiplyHigh", &[a, b]) => self.binary(BinOp::MulHigh, a, b),
+            // These C functions use neither of JNI's first two arguments.
+            _ if call.method.flags.is_native()
+                && let Some(function) = natives::c_function(&call.method) =>
+            {
+                let unused = self.address(0);
+                let args: Args = [unused, unused].into_iter().chain(call.args.iter().copied()).collect();
+                self.pure(Op::Leaf { address: function, writes: false }, Ty::Double, &args)
+            }
             _ => return Outcome::NotIntrinsic,
         })
     }

@@ -3,9 +3,9 @@
 use std::mem::offset_of;
 
 use tenure_heap::raw::Slot;
-use tenure_vm::class::{Class, ClassTraits};
+use tenure_vm::class::{Class, ClassTraits, MethodTraits};
 use tenure_vm::metaspace::Meta;
-use tenure_vm::{JavaThread, heap, jdk};
+use tenure_vm::{JavaThread, heap, jdk, natives};
 
 use super::{Call, Outcome};
 use crate::builder::emit::Condition;
@@ -142,6 +142,19 @@ impl Builder<'_, '_> {
                 );
                 return Ok(Outcome::Done);
             }
+            (b"java/lang/System", b"nanoTime", _) => self.leaf(leaves::nano_time as _, Ty::Long, &[]),
+            (b"jdk/internal/reflect/Reflection", b"getCallerClass", _) => {
+                let is_sensitive = self.scope.method.has(MethodTraits::CALLER_SENSITIVE);
+                match self.callers.iter().rev().find(|caller| !natives::is_intermediary(caller)) {
+                    Some(caller) if is_sensitive => self.mirror(caller.class),
+                    _ => return Ok(Outcome::NotIntrinsic),
+                }
+            }
+            (b"java/lang/reflect/Array", b"getLength", &[array])
+                if self.known(array).class.is_some_and(|class| class.is_array()) =>
+            {
+                self.array_length(array)?
+            }
             (b"java/lang/System", b"identityHashCode", args) => {
                 self.leaf(leaves::identity_hash as _, Ty::Int, args)
             }
@@ -154,11 +167,9 @@ impl Builder<'_, '_> {
                 self.test(Condition(Cc::Eq, referent, object))
             }
             (b"java/lang/ref/Reference", b"reachabilityFence", args) => {
-                self.effect(
-                    Op::Leaf { address: leaves::keep_alive as *const () as usize, writes: true },
-                    Ty::Void,
-                    args,
-                );
+                if !self.graph[args[0]].op.is_floating() {
+                    self.append(Op::KeepAlive, Ty::Void, args);
+                }
                 return Ok(Outcome::Done);
             }
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {

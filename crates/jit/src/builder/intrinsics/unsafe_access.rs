@@ -41,6 +41,15 @@ impl Builder<'_, '_> {
             self.effect(Op::Fence, Ty::Void, &[]);
             return Outcome::Done;
         }
+        if let (b"allocateUninitializedArray0", &[_, component, length]) = (call.name, call.args)
+            && let Some(class) = self
+                .object_of(component)
+                .and_then(|mirror| mirror.as_class())
+                .filter(|class| class.is_primitive())
+            && let Some(class) = class.array_if_created()
+        {
+            return Outcome::Gives(self.new_array(class, length));
+        }
         let (Some((verb, mem, mode)), &[_, base, offset, ref operands @ ..]) = (parse(call.name), call.args)
         else {
             return Outcome::NotIntrinsic;
@@ -52,19 +61,23 @@ impl Builder<'_, '_> {
         let access = Access::at(mem, Region::Any, 0).indexed(0);
         // Memory outside the heap may be a mapped file that has shrunk.
         let state = (!self.known(base).non_null && mem != Mem::Ref).then(|| self.checkpoint());
+        let (access, base, index) = match self.graph.constant_of(base) {
+            Some(_) if mem != Mem::Ref => (Access { scale: None, ..access }, offset, None),
+            _ => (access, base, Some(offset)),
+        };
         match (verb, operands) {
             (b"get", []) => {
                 let value = self.load(
                     Access { region: if is_plain { Region::Raw } else { Region::Any }, ..access },
                     base,
-                    Some(offset),
+                    index,
                 );
                 self.graph[value].state = state;
                 let is_set = (mem == Mem::U8).then(|| self.compare(Cc::Ne, value, 0));
                 Outcome::Gives(is_set.map_or(value, |is_set| self.test(is_set)))
             }
             (b"put", &[value]) => {
-                let store = self.store(access, base, Some(offset), value);
+                let store = self.store(access, base, index, value);
                 self.graph[store].state = state;
                 if mode == b"Volatile" {
                     self.effect(Op::Fence, Ty::Void, &[]);
@@ -73,7 +86,7 @@ impl Builder<'_, '_> {
             }
             (b"get" | b"put", _) => Outcome::NotIntrinsic,
             _ if matches!(mem, Mem::I32 | Mem::I64 | Mem::Ref) => {
-                Outcome::Gives(self.atomic_update(verb, access, &call.args[1..]))
+                Outcome::Gives(self.atomic_update(verb, access.indexed(0), &call.args[1..]))
             }
             _ => Outcome::NotIntrinsic,
         }
