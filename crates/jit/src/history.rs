@@ -3,6 +3,8 @@
 //! Each failure doubles the patience with the next code, and after a few the guessing stops. So the time
 //! spent recompiling a method is bounded, whatever the program does.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenure_heap::raw::Domain;
 
@@ -67,11 +69,7 @@ impl Histories {
     pub fn of(&self, task: Task) -> History {
         let history = self.0.get(&task).copied().unwrap_or_default();
         // A running loop gets no second chance.
-        History { is_hot: history.is_hot || task.osr_pc.is_some(), ..history }
-    }
-
-    pub fn note_hot(&mut self, task: Task) {
-        self.0.entry(task).or_default().is_hot = true;
+        History { is_hot: task.method.state.has_proved_hot.load(Relaxed) || task.osr_pc.is_some(), ..history }
     }
 
     pub fn note_failure(&mut self, task: Task, reason: Reason) {

@@ -139,9 +139,8 @@ impl Jit {
     fn note_hot(&self, method: Meta<Method>) {
         if self.cache.lock().stop_counting(method) {
             method.state.countdown.store(i32::MAX, Relaxed);
-            let task = Task { method, osr_pc: None };
-            self.histories.lock().note_hot(task);
-            self.queue.push(task, UPGRADE_HEAT);
+            method.state.has_proved_hot.store(true, Relaxed);
+            self.queue.push(Task { method, osr_pc: None }, UPGRADE_HEAT);
         }
     }
 

@@ -93,6 +93,7 @@ impl Vm {
 pub fn exit(status: i32) -> ! {
     crate::logging::log_exit();
     if let Some(vm) = try_vm().filter(|vm| vm.is_booted()) {
+        crate::image::application::save();
         crate::image::build_in_background(&vm.launch);
     }
     crate::serviceability::shut_down();

@@ -71,6 +71,7 @@ impl Class {
             version: Version { major: tenure_classfile::MAX_MAJOR_VERSION, minor: 0 },
             this_index: 0,
             modifiers: 0.into(),
+            remembered_as: 0.into(),
             constant_offsets: MetaSlice::EMPTY,
             resolved: MetaSlice::EMPTY,
             attributes: 0,
@@ -283,7 +284,6 @@ impl Builder<'_> {
             methods,
             version: file.version,
             this_index: file.this_class,
-            modifiers: 0.into(),
             resolved: self.arena.alloc_with(file.constant_offsets.len(), |_| AtomicU32::new(0)),
             attributes: file.attributes,
             ..Class::blank(name, loader, self.plan.module, self.plan.domain)

@@ -117,6 +117,8 @@ pub struct Class {
     pub this_index: u16,
     /// Remembers `Class.getModifiers`; zero until it is first asked for.
     pub(crate) modifiers: AtomicU16,
+    /// One more than its place among the classes that `image::application` remembers, or zero.
+    pub(crate) remembered_as: AtomicU32,
     constant_offsets: MetaSlice<u32>,
     /// What each constant has resolved to, or zero. See `link`.
     pub(crate) resolved: MetaSlice<AtomicU32>,

@@ -121,6 +121,10 @@ impl Op {
         self < Self::Enter
     }
 
+    pub fn is_branch(self) -> bool {
+        (Self::IfEqual..=Self::IfLongLessOrEqualConstant).contains(&self)
+    }
+
     pub fn has_site(self) -> bool {
         (Self::LinkVirtual..=Self::LinkDynamic).contains(&self)
             || (Self::CallStatic..=Self::InitializeObject).contains(&self)
@@ -317,6 +321,11 @@ impl Site {
     #[inline(always)]
     pub fn has_seen_null(&self) -> bool {
         self.others.load(Relaxed) & 1 != 0
+    }
+
+    /// Starts a site that has yet to run with what an earlier run saw.
+    pub fn expect(&self, has_seen_null: bool, has_many_receivers: bool) {
+        self.others.store(u16::from(has_seen_null) | u16::from(has_many_receivers) << 1, Relaxed);
     }
 
     pub fn other_count(&self) -> u32 {

@@ -91,6 +91,7 @@ pub fn lower(method: Meta<Method>, code: RegisterCode) -> MethodCode {
         handlers: code.handlers.into(),
         references: Default::default(),
         loop_rounds: AtomicU32::new(0),
+        expected_links: AtomicU32::new(0),
     }
 }
 

@@ -3,6 +3,7 @@
 //! It lies outside the metaspace and counts against the code cache.
 
 pub(crate) mod cell;
+mod lesson;
 mod lower;
 mod profile;
 mod registry;
@@ -17,6 +18,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, AtomicPtr, AtomicU16, AtomicU32, 
 use tenure_classfile::register_code::{CodeError, Handler, Pc, RegisterCode, RegisterSet, RegisterSets};
 
 pub use profile::{BranchCounts, Profile, Receivers};
+pub(crate) use registry::each_lesson;
 pub use registry::{domains_died, usage};
 pub(crate) use saved::save;
 pub use verify::{null_pointer_message, verify_class};
@@ -38,15 +40,25 @@ pub struct MethodState {
     saved: AtomicMeta<saved::SavedCode>,
     /// Set by the compiler to hear no more of this method.
     pub never_compile: AtomicBool,
+    /// Whether it deserves the best code, as this run or an earlier one found.
+    pub has_proved_hot: AtomicBool,
     /// The calls that provisional compiled code has left before it asks to be replaced.
     pub countdown: AtomicI32,
 }
 
 impl Default for MethodState {
     fn default() -> Self {
-        let (start, code, saved, never_compile) = Default::default();
+        let (start, code, saved, never_compile, has_proved_hot) = Default::default();
         let countdown = AtomicI32::new(i32::MAX);
-        Self { entry: INTERPRETER_ENTRY.load(Relaxed).into(), start, code, saved, never_compile, countdown }
+        Self {
+            entry: INTERPRETER_ENTRY.load(Relaxed).into(),
+            start,
+            code,
+            saved,
+            never_compile,
+            has_proved_hot,
+            countdown,
+        }
     }
 }
 
@@ -92,6 +104,8 @@ pub(crate) struct MethodCode {
     /// Most methods are never on a stack during a collection, so this waits for one.
     references: [OnceLock<RegisterSets>; 2],
     loop_rounds: AtomicU32,
+    /// See [`lesson`]; zero if there is nothing to wait for.
+    expected_links: AtomicU32,
 }
 
 pub(crate) struct Position {
@@ -133,6 +147,7 @@ impl MethodCode {
             None => lower::lower(method, register_code(&method)?),
         };
         code.cells[0].set_y(if method.flags.is_synchronized() { 0 } else { tiering::call_tick_mask() });
+        code.recall();
         Ok(registry::publish(code))
     }
 

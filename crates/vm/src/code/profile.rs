@@ -91,6 +91,7 @@ impl Profile {
     pub fn reset_counters(self) {
         self.0.cells[0].set_x(0);
         self.0.loop_rounds.store(0, Relaxed);
+        self.0.expected_links.store(0, Relaxed);
         self.0.instructions().filter(|cell| cell.op() == Op::LoopHeader).for_each(|cell| cell.set_x(0));
     }
 }

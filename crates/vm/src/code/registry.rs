@@ -2,12 +2,14 @@
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use tenure_heap::raw::{Domain, Shape};
 
 use super::MethodCode;
+use super::lesson::Lesson;
 use crate::class::class_of_shape;
 
 /// Boxed because methods point at them. The lock is never held across a safepoint.
@@ -22,6 +24,14 @@ pub fn usage() -> usize {
 
 pub(super) fn charge(bytes: usize) {
     BYTES.fetch_add(bytes, Relaxed);
+}
+
+/// Visits the methods that have run enough to teach something. Visits none if it would have to wait long.
+pub(crate) fn each_lesson(patience: Duration, visit: impl FnMut(Lesson<'_>)) {
+    // The lock also keeps their classes from being freed.
+    if let Some(all) = ALL.try_lock_for(patience) {
+        all.iter().filter_map(|code| Lesson::of(code)).for_each(visit);
+    }
 }
 
 /// Gives a method its code, unless another thread has done so first.

@@ -16,13 +16,12 @@ pub(super) struct SavedCode {
 }
 
 /// Saves the code of each pair's second method, which is the first's copy in the image, while `arena` has
-/// `spare` bytes left. Methods that have run come first, so that a start touches few pages.
-pub(crate) fn save(arena: &Arena, spare: usize, mut methods: Vec<(Meta<Method>, Meta<Method>)>) {
+/// `spare` bytes left. Only methods that the boot has run: the others would be resident, and mostly unused.
+pub(crate) fn save(arena: &Arena, spare: usize, methods: Vec<(Meta<Method>, Meta<Method>)>) {
     fn copy<T: Clone>(arena: &Arena, values: &[T]) -> MetaSlice<T> {
         arena.alloc_with(values.len(), |index| values[index].clone())
     }
-    methods.sort_by_key(|(original, _)| original.state.code().is_none());
-    for (_, method) in methods {
+    for (_, method) in methods.into_iter().filter(|(original, _)| original.state.code().is_some()) {
         let Ok(code) = register_code(&method).map(|code| lower::lower(method, code)) else { continue };
         if arena.room() < spare + code.size_in_bytes() {
             return;
@@ -50,6 +49,7 @@ impl SavedCode {
             exception_register: self.exception_register,
             references: Default::default(),
             loop_rounds: Default::default(),
+            expected_links: Default::default(),
         }
     }
 }

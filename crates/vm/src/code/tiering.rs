@@ -38,9 +38,20 @@ fn compiler_for(code: &MethodCode) -> Option<&'static dyn Compiler> {
     compiler::get().filter(|_| !code.method.state.never_compile.load(Relaxed))
 }
 
+/// In calls.
+fn heat(code: &MethodCode) -> u32 {
+    code.cells[0].x().saturating_add(code.loop_rounds.load(Relaxed) / ROUNDS_PER_CALL)
+}
+
+/// Whether the method has run enough for its profile to mean something.
+pub(super) fn is_warm(code: &MethodCode) -> bool {
+    heat(code) >= 4 * CALLS_PER_TICK
+}
+
 fn request_if_hot(thread: &mut JavaThread, compiler: &dyn Compiler, code: &MethodCode) -> JResult<()> {
-    let heat = code.cells[0].x().saturating_add(code.loop_rounds.load(Relaxed) / ROUNDS_PER_CALL);
-    if heat >= THRESHOLD.load(Relaxed) && !code.method.state.is_compiled() {
+    let is_due =
+        || heat(code) >= THRESHOLD.load(Relaxed) || (heat(code) >= CALLS_PER_TICK && code.is_familiar());
+    if !code.method.state.is_compiled() && is_due() {
         compiler.request(thread, code.method, None)?;
     }
     Ok(())

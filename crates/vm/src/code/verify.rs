@@ -4,6 +4,7 @@ use tenure_classfile::verify::{ClassHeader, Hierarchy, MethodBody, VerifyError, 
 use tenure_classfile::{AccessFlags, null_pointer};
 
 use crate::class::{Class, Method, MethodTraits};
+use crate::image::application::{Record, Transcript};
 use crate::loader::load_class;
 use crate::metaspace::Meta;
 use crate::{JResult, JavaThread, Thrown, throw};
@@ -15,16 +16,41 @@ fn body_of(method: &Method) -> Option<MethodBody<'static>> {
 
 /// May load the classes that the code names.
 pub fn verify_class(thread: &mut JavaThread, class: Meta<Class>) -> JResult<()> {
-    let pool = class.pool();
-    let header =
-        ClassHeader { pool, name: pool.class_name(class.this_index), major_version: class.version.major };
-    let methods: Vec<_> = class.methods.iter().filter_map(body_of).collect();
-    match verify(header, &methods, &mut LoadedClasses { thread, current: class }) {
+    let mut classes = LoadedClasses { thread, current: class };
+    let verdict = match Record::of(&class) {
+        Some(record) => verify_or_recall(classes, &record),
+        None => verify_afresh(&mut classes),
+    };
+    match verdict {
         Ok(()) => Ok(()),
         Err(VerifyError::Rejected(message)) => throw!(thread, VerifyError, "{message}"),
         Err(VerifyError::Malformed(message)) => throw!(thread, ClassFormatError, "{message}"),
         Err(VerifyError::Loading(thrown)) => Err(thrown),
     }
+}
+
+type Verdict = Result<(), VerifyError<Thrown>>;
+
+fn verify_afresh(classes: &mut impl Hierarchy<'static, Class = Meta<Class>, Error = Thrown>) -> Verdict {
+    let class = classes.current();
+    let pool = class.pool();
+    let header =
+        ClassHeader { pool, name: pool.class_name(class.this_index), major_version: class.version.major };
+    let methods: Vec<_> = class.methods.iter().filter_map(body_of).collect();
+    verify(header, &methods, classes)
+}
+
+fn verify_or_recall(classes: LoadedClasses<'_>, record: &Record) -> Verdict {
+    let (mut transcript, earlier) = (Transcript::new(classes), record.transcript());
+    if !earlier.is_empty() {
+        if transcript.agrees_with(&earlier).map_err(VerifyError::Loading)? {
+            return Ok(());
+        }
+        transcript = transcript.restart();
+    }
+    verify_afresh(&mut transcript)?;
+    record.set_transcript(transcript.into_bytes());
+    Ok(())
 }
 
 /// The message of a `NullPointerException` that the instruction at `bci` raised.

@@ -1,11 +1,11 @@
-//! Where images are kept, and how one is written and mapped.
+//! How an image is written and mapped.
 //!
 //! A file is a page of header, and then the used part of each of the metaspace's two image segments.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tenure_options::Launch;
 
-use super::Contents;
+use super::{Contents, cache};
 use crate::metaspace::{self, IMAGE_SEGMENTS, Meta, hash_name};
 
 const PAGE: usize = 4096;
@@ -23,39 +23,11 @@ const MOST_IMAGES: usize = 4;
 
 static IS_MISSING: AtomicBool = AtomicBool::new(false);
 
-/// All that an image depends on. Times are in whole seconds, which survive being copied into a container.
-fn key(launch: &Launch) -> io::Result<String> {
-    let stamp = |path: &Path| fs::metadata(path).map(|file| format!("{} {}", file.len(), file.mtime()));
-    let (build, modules) = (super::build_id::find(), launch.jdk.modules_image());
-    let build = build.ok_or_else(|| io::Error::other("this program was linked without a build id"))?;
-    Ok(format!(
-        "Tenure start-up image\n{build:02x?}\n{} {} {}\n",
-        modules.display(),
-        launch.jdk.version,
-        stamp(&modules)?
-    ))
-}
-
-fn cache_folder() -> io::Result<PathBuf> {
-    let absolute = |variable| std::env::var_os(variable).map(PathBuf::from).filter(|path| path.is_absolute());
-    let cache = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")));
-    Ok(cache.ok_or_else(|| io::Error::other("neither XDG_CACHE_HOME nor HOME is set"))?.join("tenure"))
-}
-
 fn path_for(launch: &Launch, key: &str) -> io::Result<PathBuf> {
     match launch.flags.shared_archive_file.as_str() {
-        "" => Ok(cache_folder()?.join(format!("{:016x}.{EXTENSION}", hash_name(key.as_bytes())))),
+        "" => Ok(cache::folder()?.join(format!("{:016x}.{EXTENSION}", hash_name(key.as_bytes())))),
         chosen => Ok(chosen.into()),
     }
-}
-
-/// Whoever can write an image can run code in the VM that maps it.
-fn check_owner(file: &fs::Metadata) -> io::Result<()> {
-    // SAFETY: takes nothing and cannot fail.
-    let is_trusted = [0, unsafe { libc::geteuid() }].contains(&file.uid()) && file.mode() & 0o022 == 0;
-    is_trusted
-        .then_some(())
-        .ok_or_else(|| io::Error::new(ErrorKind::PermissionDenied, "another user could have written it"))
 }
 
 /// The root's offset and the two segments' sizes follow the key.
@@ -64,7 +36,7 @@ fn header(key: &str, numbers: [u32; 3]) -> Vec<u8> {
 }
 
 pub(super) fn map(launch: &Launch) -> io::Result<Meta<Contents>> {
-    let key = key(launch)?;
+    let key = cache::key(launch)?;
     let path = path_for(launch, &key)?;
     IS_MISSING.store(launch.flags.shared_archive_file.is_empty(), Ordering::Relaxed);
     let root = map_file(&path, &key)
@@ -76,9 +48,7 @@ pub(super) fn map(launch: &Launch) -> io::Result<Meta<Contents>> {
 
 fn map_file(path: &Path, key: &str) -> io::Result<u32> {
     let invalid = |reason| io::Error::new(ErrorKind::InvalidData, reason);
-    let file = OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
-    let metadata = file.metadata()?;
-    check_owner(&metadata)?;
+    let (file, length) = cache::open(path)?;
     let mut found = header(key, [0; 3]);
     file.read_exact_at(&mut found, 0)?;
     let numbers = found
@@ -87,7 +57,7 @@ fn map_file(path: &Path, key: &str) -> io::Result<u32> {
     let [root, sizes @ ..] = [0, 1, 2].map(|index| u32::from_le_bytes(numbers.as_chunks().0[index]));
     let fits = sizes.iter().zip(IMAGE_SEGMENTS).all(|(&size, segment)| size as usize <= segment.len());
     if !fits
-        || metadata.len() != PAGE as u64 + u64::from(sizes[0]) + u64::from(sizes[1])
+        || length != PAGE as u64 + u64::from(sizes[0]) + u64::from(sizes[1])
         || !IMAGE_SEGMENTS[0].contains(&root)
     {
         return Err(invalid("it is cut short or damaged"));
@@ -100,44 +70,22 @@ fn map_file(path: &Path, key: &str) -> io::Result<u32> {
     Ok(root)
 }
 
-/// The file appears whole or not at all. If another process is writing the same one, this leaves it to that.
+/// The file appears whole or not at all.
 pub(super) fn write(launch: &Launch, root: Meta<Contents>, extents: [Range<u32>; 2]) -> io::Result<()> {
-    let key = key(launch)?;
+    let key = cache::key(launch)?;
     let path = path_for(launch, &key)?;
     let is_cached = launch.flags.shared_archive_file.is_empty();
-    let folder = if is_cached { prepare_cache()? } else { std::path::absolute(&path)?.with_file_name("") };
-    let mut draft =
-        tempfile::Builder::new().prefix("draft-").suffix(&format!(".{EXTENSION}")).tempfile_in(&folder)?;
+    let folder =
+        if is_cached { cache::prepare_folder()? } else { std::path::absolute(&path)?.with_file_name("") };
     let segments =
         extents.map(|extent| metaspace::image_bytes(extent.start..extent.end.next_multiple_of(PAGE as u32)));
     let mut first_page = header(&key, [root.bits(), segments[0].len() as u32, segments[1].len() as u32]);
     first_page.resize(PAGE, 0);
-    [&first_page[..], segments[0], segments[1]]
-        .into_iter()
-        .try_for_each(|part| io::Write::write_all(&mut draft, part))?;
+    let draft = cache::draft(&folder, EXTENSION, &[&first_page, segments[0], segments[1]])?;
     draft.as_file().sync_all()?;
     draft.persist(&path)?;
     crate::logging::info(&["cds"], format_args!("Wrote {}", path.display()));
-    if is_cached { evict(&folder) } else { Ok(()) }
-}
-
-fn prepare_cache() -> io::Result<PathBuf> {
-    let folder = cache_folder()?;
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-    check_owner(&fs::metadata(&folder)?).map(|()| folder)
-}
-
-/// Removes the oldest images, and with them any draft that a killed process left.
-fn evict(folder: &Path) -> io::Result<()> {
-    let entries = fs::read_dir(folder)?
-        .flatten()
-        .filter(|entry| entry.path().extension().is_some_and(|extension| extension == EXTENSION));
-    let mut images: Vec<_> =
-        entries.filter_map(|entry| Some((entry.metadata().ok()?.modified().ok()?, entry.path()))).collect();
-    images.sort();
-    // Another process may be removing the same ones.
-    images.iter().rev().skip(MOST_IMAGES).for_each(|(_, path)| drop(fs::remove_file(path)));
-    Ok(())
+    if is_cached { cache::evict(&folder, EXTENSION, MOST_IMAGES) } else { Ok(()) }
 }
 
 /// As the VM exits, starts a process that makes the image that this run lacked. Failing to is harmless.
@@ -149,7 +97,7 @@ pub(crate) fn build_in_background(launch: &Launch) {
 }
 
 fn spawn_builder(launch: &Launch) -> io::Result<()> {
-    let folder = prepare_cache()?;
+    let folder = cache::prepare_folder()?;
     // Held by the builder until it ends, so that many runs at once start only one.
     let lock = File::create(folder.join("lock"))?;
     lock.try_lock()?;

@@ -4,7 +4,9 @@
 //! Classes are saved as they are before their first use, and every static initialiser runs in every
 //! run. The only objects saved are those that the library itself offers to take from an archive.
 
+pub(crate) mod application;
 mod build_id;
+mod cache;
 mod classes;
 mod file;
 mod modules;
@@ -56,6 +58,7 @@ pub(crate) fn open(launch: &Launch) {
     {
         return;
     }
+    application::open(launch);
     match file::map(launch) {
         Ok(contents) => {
             MAPPED.get_or_init(|| Mapped { contents, objects_apply: has_plain_modules(launch) });

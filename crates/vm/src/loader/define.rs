@@ -10,6 +10,7 @@ use tenure_classfile::{ClassFile, ParseError};
 use super::constraints::{self, Conflict};
 use super::{Loader, LoaderId, Unit, describe_origin, limit, load_class, modules};
 use crate::class::{Blueprint, Class, ClassTraits, MirrorFields, activate, build, create_mirror};
+use crate::image::application::Candidate;
 use crate::link::{Accessor, nest_host};
 use crate::metaspace::Meta;
 use crate::object::Handle;
@@ -70,7 +71,11 @@ pub fn define_class(
     let is_library = (definition.is_from_image() && transformed.is_none())
         || definition.is_spun
         || (loader.id == LoaderId::BOOT && definition.hidden.is_some());
-    let file = ClassFile::parse(bytes, is_library && !is_verified)
+    // What has no source is generated, and rarely the same twice.
+    let may_return = is_verified && definition.source.is_some() && definition.hidden.is_none();
+    let candidate = may_return.then(|| Candidate::of(bytes)).flatten();
+    let is_checked = candidate.as_ref().is_some_and(|candidate| candidate.has_passed_format_checks);
+    let file = ClassFile::parse(bytes, is_checked || (is_library && !is_verified))
         .map_err(|error| throw_parse_error(thread, &error, definition))?;
     check_identity(thread, &file, &loader, definition)?;
 
@@ -117,6 +122,7 @@ pub fn define_class(
             privileged,
         };
         let class = build(thread, &plan)?;
+        candidate.inspect(|candidate| candidate.admit(&class));
         activate(thread, class)?;
         publish(thread, class, &loader, &unit, definition)
     };
