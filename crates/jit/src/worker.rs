@@ -28,7 +28,7 @@ const MIN_ROOM: usize = 16 << 10;
 
 /// Returns whether any could be started.
 pub fn start_all() -> bool {
-    let count = (flags().active_processor_count as u32 / 2).clamp(1, MAX_WORKERS);
+    let count = (flags().active_processor_count / 2).clamp(1, MAX_WORKERS);
     (0..count).filter(|_| thread::spawn_internal("Compiler", STACK_SIZE, run).is_ok()).count() > 0
 }
 

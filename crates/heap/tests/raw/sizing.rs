@@ -81,10 +81,8 @@ fn shrinking_gives_pages_back() {
         let is_resident = || {
             let mut flags = 0u8;
             // SAFETY: the page is mapped, and one byte receives its state.
-            assert_eq!(
-                unsafe { libc::mincore(last_page.map_addr(|at| at & !4095).cast(), 1, &mut flags) },
-                0
-            );
+            let status = unsafe { libc::mincore(last_page.map_addr(|at| at & !4095).cast(), 1, &mut flags) };
+            assert_eq!(status, 0);
             flags & 1 != 0
         };
         assert!(is_resident());

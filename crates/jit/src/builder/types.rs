@@ -180,9 +180,9 @@ impl Builder<'_, '_> {
             let mut paths = Vec::new();
             let mut outcome = |this: &mut Self, holds: bool| {
                 if holds {
-                    paths.push(this.take_path())
+                    paths.push(this.take_path());
                 } else {
-                    drop(this.deoptimize(Reason::Expected))
+                    this.deoptimize(Reason::Expected);
                 }
                 Ended
             };

@@ -20,7 +20,8 @@ pub fn install() -> io::Result<()> {
         unsafe {
             let (mut action, mut old): (libc::sigaction, libc::sigaction) = std::mem::zeroed();
             action.sa_sigaction = on_fault as Handler as usize;
-            action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+            // As the crash report needs: more stack than an alternate one has, and to see its own faults.
+            action.sa_flags = libc::SA_SIGINFO | libc::SA_NODEFER;
             if libc::sigaction(signal, &action, &mut old) != 0 {
                 return Err(io::Error::last_os_error());
             }

@@ -75,7 +75,9 @@ fn initialize(thread: &mut JavaThread, class: Meta<Class>) -> JResult<()> {
         });
     }
 
+    thread.initializing += 1;
     let outcome = run_initializers(thread, class);
+    thread.initializing -= 1;
     let failure = outcome.err().map(|thrown| thread.catch(thrown));
     if let Some(exception) = failure {
         remember_failure(thread, class, exception);

@@ -99,7 +99,7 @@ pub fn snapshot_threads(
                 synchronizers: owned.map(|lock| lock.root(caller)).collect(),
                 times_blocked: thread.times_blocked.load(Relaxed),
                 cpu_nanos: crate::management::cpu_time(thread, true),
-                allocated_bytes: thread.local.allocated_bytes() as u64,
+                allocated_bytes: thread.local.allocated_bytes(),
                 times_waited: thread.times_waited.load(Relaxed),
                 contention: thread.contention.times(),
             })

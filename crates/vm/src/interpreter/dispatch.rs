@@ -68,8 +68,8 @@ impl Running<'_> {
                 Stop::Allocate => self.allocate(unsafe { self.cell().linked() }),
                 // SAFETY: likewise.
                 Stop::AllocateArray => self.allocate_array(unsafe { self.cell().linked() }),
-                // SAFETY: the instruction names a type.
                 Stop::AllocatePrimitiveArray => {
+                    // SAFETY: the instruction names a type.
                     self.allocate_array(primitive_array(unsafe { self.cell().ty() }))
                 }
                 Stop::AllocateMultiArray => self.allocate_multi_array(),

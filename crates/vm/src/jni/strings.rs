@@ -10,10 +10,8 @@ use crate::{JResult, JavaThread, throw};
 
 pub(super) fn from_units(thread: &mut JavaThread, units: *const u16, length: i32) -> JResult<Handle> {
     // SAFETY: C passes this many units.
-    string_from_utf16(
-        thread,
-        if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] },
-    )
+    let units = if length > 0 { unsafe { std::slice::from_raw_parts(units, length as usize) } } else { &[] };
+    string_from_utf16(thread, units)
 }
 
 pub(super) fn from_utf8(thread: &mut JavaThread, text: Option<CText>) -> JResult<Option<Handle>> {

@@ -77,9 +77,9 @@ fn define_at(
     definition: &Definition<'_>,
 ) -> JResult<Meta<Class>> {
     // SAFETY: C passes this many bytes, outside the heap. They may be a shared buffer's, hence the copy.
-    let bytes =
-        if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] }.to_vec();
-    define_class(thread, &bytes, definition)
+    let bytes = if length > 0 { unsafe { std::slice::from_raw_parts(bytes, length as usize) } } else { &[] };
+    let copy = bytes.to_vec();
+    define_class(thread, &copy, definition)
 }
 
 pub(crate) fn define_from_c(

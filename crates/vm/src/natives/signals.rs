@@ -59,7 +59,7 @@ pub fn install_signal_handlers() {
         exchange(signal, Some(ignore as *const () as sighandler_t), 0);
     }
     let handler = on_bus_error as *const () as sighandler_t;
-    if let Some(outer) = exchange(libc::SIGBUS, Some(handler), libc::SA_SIGINFO | libc::SA_ONSTACK) {
+    if let Some(outer) = exchange(libc::SIGBUS, Some(handler), libc::SA_SIGINFO) {
         OUTER_BUS_ACTION.get_or_init(|| outer);
     }
 }

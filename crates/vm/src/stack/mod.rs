@@ -25,7 +25,8 @@ const RESERVED_BYTES: usize = 32 << 10;
 const RESERVED_DEPTH: usize = 32;
 
 /// Throws `StackOverflowError` for a stack that is `excess` bytes past its limit, unless a method marked
-/// `@ReservedStackAccess` is running: the library's locks would be left half updated.
+/// `@ReservedStackAccess` is running: the library's locks would be left half updated. Initialising a class
+/// gets the same reserve, since a class that fails once is unusable for good.
 #[cold]
 pub(crate) fn overdraw(thread: &mut JavaThread, excess: usize) -> JResult<()> {
     let (mut depth, mut is_reserved) = (0, false);
@@ -38,7 +39,8 @@ pub(crate) fn overdraw(thread: &mut JavaThread, excess: usize) -> JResult<()> {
             ControlFlow::Continue(())
         }
     });
-    if is_reserved && excess <= RESERVED_BYTES { Ok(()) } else { Err(thread.throw_stack_overflow()) }
+    let has_reserve = is_reserved || thread.initializing > 0;
+    if has_reserve && excess <= RESERVED_BYTES { Ok(()) } else { Err(thread.throw_stack_overflow()) }
 }
 
 pub struct JavaStack {

@@ -96,6 +96,7 @@ impl Attached {
             times_blocked: 0.into(),
             times_waited: 0.into(),
             contention: Default::default(),
+            initializing: 0,
             // SAFETY: takes nothing and cannot fail.
             os_id: unsafe { libc::gettid() },
             // SAFETY: likewise.

@@ -76,6 +76,8 @@ pub struct JavaThread {
     pub native_stack: std::ops::Range<usize>,
     /// The classes whose supertypes it is loading.
     pub(crate) defining: Vec<(LoaderId, Box<[u8]>)>,
+    /// How many classes it is initialising.
+    pub(crate) initializing: u32,
     id: u32,
     mutator: Option<Mutator>,
     /// The collector writes the roots above while a `&mut JavaThread` waits at a safepoint.

@@ -140,10 +140,6 @@ pub(crate) fn save() {
 
 impl Application {
     fn save(&self) -> io::Result<()> {
-        // Writing past a limit on the size of files would end the process with another status.
-        if rustix::process::getrlimit(rustix::process::Resource::Fsize).current.is_some() {
-            return Err(io::Error::other("the size of files is limited"));
-        }
         let busy = || io::Error::from(ErrorKind::ResourceBusy);
         let classes = self.classes.try_lock_for(PATIENCE).ok_or_else(busy)?;
         let Some(methods) = &self.methods else { return self.write(&classes, None) };
