@@ -100,7 +100,32 @@ public class CompiledLoops {
         }
     }
 
+    static Object newest;
+
+    /** Each turn reads what the last one stored, and other reads may see the same place. */
+    static int runningSums(byte[] sums, byte[] terms, long[] totals, int at) {
+        int links = 0;
+        for (int i = 0; i < terms.length; i++) {
+            sums[at] += terms[i] + 100;
+            if (i % 3 == 0) {
+                totals[0] += sums[at];
+            }
+            links += newest == null ? 0 : 1;
+            newest = i % 4 == 0 ? null : new int[i];
+        }
+        return links;
+    }
+
     public static void main(String[] args) {
+        byte[] sums = new byte[9];
+        long[] totals = new long[1];
+        int links = 0;
+        for (int i = 0; i < 10_000; i++) {
+            links += runningSums(sums, i % 2 == 0 ? sums : new byte[7], totals, i % 9);
+        }
+        System.out.println(java.util.Arrays.toString(sums) + " " + totals[0] + " " + links);
+        attempt(() -> runningSums(sums, sums, totals, 9));
+        attempt(() -> runningSums(null, new byte[0], totals, 0));
         System.out.println(everyKind("kept") + " " + Thread.holdsLock(CompiledLoops.class));
         System.out.println(nested() + " " + swaps(LONG));
         int[] array = new int[10];

@@ -29,6 +29,11 @@ pub struct Destination {
     pub dst: Register,
 }
 
+impl Destination {
+    /// In place of a register: the result is the compiled method's own.
+    pub const RETURN: Register = Register(u16::MAX);
+}
+
 impl Builder<'_, '_> {
     /// Each outcome goes on to the next instruction by itself.
     pub fn invoke(&mut self, kind: InvokeKind, index: u16, mut args: Args, to: Destination) -> Go {
@@ -293,7 +298,10 @@ impl Builder<'_, '_> {
     }
 
     pub fn deliver(&mut self, result: Option<Value>, to: Destination) -> Ended {
-        if let Some(result) = result.filter(|_| to.result != BasicType::Void) {
+        let result = result.filter(|_| to.result != BasicType::Void);
+        if to.dst == Destination::RETURN {
+            return self.leave(result);
+        } else if let Some(result) = result {
             self.set(to.dst, result);
         }
         self.goto(self.scope.pc + 1)

@@ -222,7 +222,9 @@ pub fn build<'t>(
     };
     builder.depend_on(task.method.class);
     let parameters = if task.osr_pc.is_some() { builder.enter_loop() } else { builder.enter_method() };
-    builder.run_scope();
+    if task.osr_pc.is_some() || builder.try_intrinsic_body(parameters.len()).is_ok() {
+        builder.run_scope();
+    }
     let Builder { graph, objects, assumptions, calls, .. } = builder;
     if graph.nodes.len() > MAX_NODES {
         Err(Refusal::TooLarge)

@@ -3,7 +3,7 @@
 //! The jump into a loop carries the interpreter's state at the header, for the checks that move there.
 
 use crate::ir::flow::{Flow, Loop};
-use crate::ir::{BinOp, BlockId, Cc, Graph, Op, Reason, Region, StateId, Ty, UnOp, Value, fold};
+use crate::ir::{BinOp, BlockId, Cc, Graph, Node, Op, Reason, Region, StateId, Ty, UnOp, Value, fold};
 
 pub fn has_entry_states(graph: &Graph, flow: &Flow) -> bool {
     let mut ends = flow.order.iter().map(|&block| &graph[graph.terminator(block)]);
@@ -18,7 +18,8 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
         }
         let preheader = graph[body.header()].preds[0];
         let state = graph[graph.terminator(preheader)].state.filter(|_| hoist_checks);
-        let mut hoister = Hoister { graph, body, preheader, state };
+        let is_innermost = !flow.loops[..index].iter().any(|inner| body.contains(inner.header()));
+        let mut hoister = Hoister { graph, body, preheader, state, is_innermost };
         hoister.hoist_invariants();
         if let Some(counter) = hoister.counter() {
             if let Some((cc, limit, bound)) = counter.proviso {
@@ -26,7 +27,7 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
                 hoister.guard(cc, limit, bound);
             }
             hoister.hoist_range_checks(&counter);
-            if !flow.loops[..index].iter().any(|inner| body.contains(inner.header())) {
+            if is_innermost {
                 let Graph { blocks, nodes, .. } = graph;
                 blocks[body.header().index()].nodes.retain(|node| nodes[node.index()].op != Op::Poll);
             }
@@ -57,6 +58,7 @@ struct Hoister<'a> {
     body: &'a Loop,
     preheader: BlockId,
     state: Option<StateId>,
+    is_innermost: bool,
 }
 
 impl Hoister<'_> {
@@ -76,11 +78,13 @@ impl Hoister<'_> {
 
     fn hoist_invariants(&mut self) {
         let clobbered = self.body.ops(self.graph).any(Op::clobbers_memory);
-        let stores = self
-            .body
-            .ops(self.graph)
-            .filter_map(|op| if let Op::Store(to) = op { Some(to.region) } else { None });
-        let stored: Vec<Region> = stores.collect();
+        let nodes = self.body.blocks.iter().flat_map(|&block| &self.graph[block].nodes);
+        let mut stores_ahead: Vec<Value> =
+            nodes.copied().filter(|&node| matches!(self.graph[node].op, Op::Store(_))).collect();
+        let region =
+            |&store: &Value| if let Op::Store(to) = self.graph[store].op { Some(to.region) } else { None };
+        let stored: Vec<Region> = stores_ahead.iter().filter_map(region).collect();
+        let mut has_carried = false;
         // A load is safe only after the tests of its operands, so the first such test that stays ends the move.
         let mut tests_moved = true;
         for &block in &self.body.blocks {
@@ -90,6 +94,20 @@ impl Hoister<'_> {
                 let op = self.graph[value].op;
                 let invariant = self.graph[value].args.iter().all(|&arg| self.is_invariant(arg));
                 let safe = every_turn && tests_moved;
+                stores_ahead.retain(|&store| store != value);
+                if let Op::Load(from) = op
+                    && invariant
+                    && safe
+                    && !clobbered
+                    && from.region != Region::Raw
+                    && stored.iter().filter(|&&region| region == from.region).count() == 1
+                    && let Some(&store) =
+                        stores_ahead.iter().find(|&&store| self.feeds_next_turn(store, value))
+                {
+                    self.carry(value, store);
+                    has_carried = true;
+                    return false;
+                }
                 let moves = invariant
                     && match op {
                         Op::Binary(BinOp::Div | BinOp::Rem) | Op::ShapeOf => safe,
@@ -110,6 +128,29 @@ impl Hoister<'_> {
             });
             self.graph[block].nodes = nodes;
         }
+        if has_carried {
+            self.graph.resolve_aliases();
+        }
+    }
+
+    /// Whether a store that follows a load writes the same place, once on every turn.
+    fn feeds_next_turn(&self, store: Value, load: Value) -> bool {
+        let (store, load) = (&self.graph[store], &self.graph[load]);
+        matches!((store.op, load.op), (Op::Store(to), Op::Load(from)) if to == from)
+            && store.args.starts_with(&load.args)
+            && self.is_innermost
+            && self.runs_every_turn(store.block)
+    }
+
+    /// Hands the stored value to the next turn in a register, so that a running sum does not wait for memory.
+    fn carry(&mut self, load: Value, store: Value) {
+        let Node { op, ty, args, .. } = self.graph[load].clone();
+        let (first, header) = (self.graph.create(self.preheader, op, ty, &args), self.body.header());
+        self.place(first);
+        let mut inputs = vec![self.graph[store].args[args.len()]; self.graph[header].preds.len()];
+        inputs[0] = first;
+        let phi = self.graph.add_phi(header, ty, &inputs);
+        self.graph.alias(load, phi);
     }
 
     /// Whether a test can tell something about an invariant value, such as its type.

@@ -40,10 +40,6 @@ pub extern "C" fn crc32(crc: u32, input: Passed, offset: i32, count: i32) -> u32
 }
 
 /// The library has checked the range, and keeps the checksum inverted.
-#[target_feature(enable = "sse4.2")]
 pub extern "C" fn crc32c(crc: u32, input: Passed, offset: i32, end: i32) -> u32 {
-    use std::arch::x86_64::{_mm_crc32_u8, _mm_crc32_u64};
-    let (words, rest) = part(bytes(input), offset, end.wrapping_sub(offset)).unwrap_or_default().as_chunks();
-    let crc = words.iter().fold(crc.into(), |crc, &word| _mm_crc32_u64(crc, u64::from_le_bytes(word)));
-    rest.iter().fold(crc as u32, |crc, &byte| _mm_crc32_u8(crc, byte))
+    !crc32c::crc32c_append(!crc, part(bytes(input), offset, end.wrapping_sub(offset)).unwrap_or_default())
 }

@@ -54,7 +54,7 @@ impl Builder<'_, '_> {
             (b"java/util/zip/CRC32", b"updateBytes0") => {
                 return self.bulk(digests::crc32 as _, Bulk::Reads, call.args).map(Outcome::Gives);
             }
-            (b"java/util/zip/CRC32C", b"updateBytes") if is_x86_feature_detected!("sse4.2") => {
+            (b"java/util/zip/CRC32C", b"updateBytes") => {
                 return self.bulk(digests::crc32c as *const (), Bulk::Reads, call.args).map(Outcome::Gives);
             }
             _ => return Ok(Outcome::NotIntrinsic),
