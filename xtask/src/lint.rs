@@ -8,7 +8,8 @@ use xshell::{Shell, cmd};
 use crate::{HEAP_MODEL, docs, tools};
 
 const PYTHON_INPUTS: &str = "tests/applications/inputs";
-const PYTHON: [&str; 5] = [
+const PYTHON: [&str; 6] = [
+    "benchmarks/analysis",
     "benchmarks/run",
     "benchmarks/tools",
     "tests/applications/run",
@@ -33,6 +34,7 @@ pub fn all(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo clippy --manifest-path {HEAP_MODEL} --all-targets -- --deny warnings").run()?;
     docs::check(shell)?;
     python(shell)?;
+    tools::npm(shell, "lint")?;
     java_and_c(shell)
 }
 

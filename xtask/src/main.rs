@@ -52,11 +52,19 @@ fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "cargo test --manifest-path {HEAP_MODEL}").run()?;
     let vm = vm_command(shell, "debug");
     cmd!(shell, "tests/behaviour/run --vm {vm}").run()?;
+    console(shell)?;
     let concurrent = "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=30 -XX:+VerifyAfterGC";
     for options in ["-XX:+UseSerialGC", "-XX:+UseParallelGC -XX:+VerifyAfterGC", concurrent] {
         cmd!(shell, "benchmarks/run --size small --runs 1 --vm {vm}' '{options}").run()?;
     }
     Ok(())
+}
+
+/// The console's page, in a browser.
+fn console(shell: &Shell) -> Result<()> {
+    tools::chromium(shell)?;
+    let _binary = shell.push_env("TENURE", target_dir(shell).join("debug/tenure"));
+    tools::npm(shell, "test")
 }
 
 /// The speed figures' rival is HotSpot's quick compiler; the collector figures' is its better collector.

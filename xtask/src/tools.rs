@@ -75,6 +75,25 @@ fn python_environment(shell: &Shell, name: &str, packages: &[&str], command: &st
     Ok(bin)
 }
 
+/// Runs a script of the console's `package.json`, having installed its packages.
+pub fn npm(shell: &Shell, script: &str) -> Result<()> {
+    if cmd!(shell, "which npm").quiet().ignore_stdout().run().is_err() {
+        install(shell, &["npm"])?;
+    }
+    let _folder = shell.push_dir("crates/console");
+    if !shell.path_exists("node_modules") {
+        cmd!(shell, "npm ci --silent --no-audit --no-fund").run()?;
+    }
+    Ok(cmd!(shell, "npm run --silent {script}").run()?)
+}
+
+pub fn chromium(shell: &Shell) -> Result<()> {
+    if cmd!(shell, "which chromium").quiet().ignore_stdout().run().is_err() {
+        install(shell, &["chromium"])?;
+    }
+    Ok(())
+}
+
 /// Returns the jars that the workloads run, having installed any that were missing.
 pub fn workload_jars(shell: &Shell) -> Result<Vec<PathBuf>> {
     let find = |prefix: &str| {

@@ -1,10 +1,14 @@
 //! The tools' command line. Each module holds one subcommand's arguments and output.
 
+mod console;
+mod hat;
 mod info;
+mod log;
 mod map;
 mod metrics_server;
 mod output;
 mod ps;
+mod report;
 mod spelling;
 mod stack;
 mod stat;
@@ -46,6 +50,9 @@ enum Command {
     Info(info::Args),
     Map(map::Args),
     Stack(stack::Args),
+    Hat(hat::Args),
+    Log(log::Args),
+    Console(console::Args),
     /// Print a shell's completion script
     #[command(after_help = "Example:\n  source <(tenure completions bash)")]
     Completions {
@@ -80,10 +87,14 @@ pub fn run() -> ExitCode {
         Command::Info(args) => info::run(args),
         Command::Map(args) => map::run(args),
         Command::Stack(args) => stack::run(args),
+        Command::Hat(args) => hat::run(args),
+        Command::Log(args) => log::run(args),
+        Command::Console(args) => console::run(args),
         Command::Completions { shell } => completions(shell),
     };
     let reader_left = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     match outcome {
+        Err(error) if error.is::<report::Incomplete>() => report::Incomplete::STATUS.into(),
         Err(error) if !error.downcast_ref().is_some_and(reader_left) => {
             let _ = writeln!(io::stderr(), "Error: {}", output::one_line(&error.to_string()));
             ExitCode::FAILURE

@@ -1,5 +1,6 @@
 //! The JDK's tools on Tenure, and Tenure's tools on both VMs.
 
+mod analysis;
 mod jdk_tools;
 mod own_tools;
 mod safety;

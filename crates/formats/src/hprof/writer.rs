@@ -1,64 +1,16 @@
 //! Writes heap dumps in HPROF 1.0.2, with eight-byte identifiers.
 //!
-//! A dump is a sequence of big-endian records. Names, classes and stack traces come first; roots and
-//! objects follow inside *segments*. Memory use is one segment, however large the heap or an array.
+//! Memory use is one segment, however large the heap or an array.
 
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::SystemTime;
 
-/// Names an object. A class is named by its `Class` object, and 0 is null.
-pub type Id = u64;
+use super::{Id, Type, Value, tag};
 
 const SEGMENT_BYTES: usize = 1 << 20;
 /// The trace that every object is said to be allocated at. It has no frames.
 const NO_TRACE: u32 = 1;
-
-mod tag {
-    pub const NAME: u8 = 0x01;
-    pub const LOAD_CLASS: u8 = 0x02;
-    pub const FRAME: u8 = 0x04;
-    pub const TRACE: u8 = 0x05;
-    pub const SEGMENT: u8 = 0x1c;
-    pub const END: u8 = 0x2c;
-
-    pub const ROOT_GLOBAL: u8 = 0x01;
-    pub const ROOT_FRAME: u8 = 0x03;
-    pub const ROOT_CLASS: u8 = 0x05;
-    pub const ROOT_THREAD: u8 = 0x08;
-    pub const CLASS: u8 = 0x20;
-    pub const INSTANCE: u8 = 0x21;
-    pub const OBJECT_ARRAY: u8 = 0x22;
-    pub const PRIMITIVE_ARRAY: u8 = 0x23;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    Object = 2,
-    Boolean = 4,
-    Char = 5,
-    Float = 6,
-    Double = 7,
-    Byte = 8,
-    Short = 9,
-    Int = 10,
-    Long = 11,
-}
-
-impl Type {
-    /// The bytes that a value takes in the dump.
-    pub fn size(self) -> usize {
-        match self {
-            Type::Boolean | Type::Byte => 1,
-            Type::Char | Type::Short => 2,
-            Type::Float | Type::Int => 4,
-            Type::Object | Type::Double | Type::Long => 8,
-        }
-    }
-}
-
-/// A value's type and its bits, or its [`Id`].
-pub type Value = (Type, u64);
 
 /// A name that is already in the dump.
 #[derive(Clone, Copy, Debug)]

@@ -1,0 +1,34 @@
+//! Who may ask. Other users of the machine lack the token. Other web sites can make a browser send requests
+//! to loopback, but only under their own `Origin`, or their own `Host` if they point a name at it.
+
+pub struct Credentials<'a> {
+    pub host: Option<&'a str>,
+    pub origin: Option<&'a str>,
+    pub token: Option<&'a str>,
+}
+
+impl Credentials<'_> {
+    /// The error says what to do about it.
+    pub fn check(&self, token: &str) -> Result<(), &'static str> {
+        // Any port will do, since a tunnel may end on another.
+        let host = self.host.unwrap_or_default();
+        let name = host
+            .rsplit_once(':')
+            .filter(|(_, port)| port.parse::<u16>().is_ok())
+            .map_or(host, |(name, _)| name);
+        if !matches!(name, "localhost" | "127.0.0.1" | "[::1]") {
+            return Err("Ask for localhost or 127.0.0.1. From another machine, use ssh -L.");
+        }
+        if self.origin.is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
+            return Err("Requests from other sites are refused.");
+        }
+        // Every byte is compared, so that the time taken tells nothing.
+        let given = self.token.unwrap_or_default();
+        let difference =
+            given.bytes().zip(token.bytes()).fold(0, |difference, (one, other)| difference | one ^ other);
+        match difference == 0 && given.len() == token.len() {
+            true => Ok(()),
+            false => Err("Open the address that `tenure console` printed, with its token."),
+        }
+    }
+}
