@@ -119,6 +119,8 @@ declare_flags! {
         MaxFDLimit max_fd_limit: bool = true;
     }
     "When memory runs out" {
+        /// At the first `OutOfMemoryError` for heap, metadata or direct memory, print its largest holders.
+        ExplainOutOfMemoryError explain_out_of_memory_error: bool = true;
         /// Write an HPROF heap dump at the first `OutOfMemoryError`.
         HeapDumpOnOutOfMemoryError heap_dump_on_out_of_memory_error: bool = false => manageable;
         /// File or folder for that dump. When empty, `java_pid<pid>.hprof`.

@@ -31,6 +31,7 @@ fn fill_in(thread: &mut JavaThread, throwable: Handle) -> JResult<Handle> {
     if jdk::OUT_OF_MEMORY_ERROR.is(throwable.class(thread))
         && super::runtime::is_reserving_direct_memory(thread)
     {
+        crate::diagnostics::explain_shortage(thread, crate::diagnostics::Area::Direct);
         crate::diagnostics::out_of_memory(thread, "Cannot reserve direct buffer memory");
     }
     backtrace::record(thread, throwable).map(|()| throwable)

@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use tenure_heap::AllocError;
 
 use super::backtrace;
+use crate::diagnostics::{Area, explain_shortage};
 use crate::object::{Global, Handle, new_instance, new_string};
 use crate::vm::fatal;
 use crate::{JResult, JavaThread, Thrown, heap, jdk, vm};
@@ -102,6 +103,11 @@ impl JavaThread {
             fatal(format_args!("cannot start: out of memory ({}); raise {option}", shortage.message()))
         };
         self.exception.set(0);
+        match shortage {
+            Shortage::Heap | Shortage::GcOverhead => explain_shortage(self, Area::Heap),
+            Shortage::Metadata => explain_shortage(self, Area::Metadata),
+            Shortage::ArraySize | Shortage::Thread => {}
+        }
         crate::diagnostics::out_of_memory(self, shortage.message());
         self.scope(|thread| {
             if !matches!(shortage, Shortage::Heap | Shortage::GcOverhead) {
