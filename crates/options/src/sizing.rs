@@ -11,6 +11,8 @@ const LARGEST_HEAP: usize = Config::MAX_HEAP_SIZE;
 const SMALLEST_STACK_KIB: u32 = 136;
 /// Below this default heap, `MinRAMPercentage` applies.
 const SMALL_HEAP: usize = 125 * MIB;
+/// A heap that sizes itself starts no bigger, or garbage would fill its initial size before it is collected.
+const ADAPTIVE_START: usize = 48 * MIB;
 
 pub(crate) fn resolve(flags: &mut Flags, machine: &Machine, notices: &mut Vec<String>) -> Result<(), Error> {
     resolve_threads(flags, machine)?;
@@ -84,7 +86,13 @@ fn resolve_heap(flags: &mut Flags, machine: &Machine) -> Result<(), Error> {
     flags.max_heap_size = flags.max_heap_size.next_multiple_of(SMALLEST_HEAP);
     if flags.initial_heap_size == 0 {
         let young = flags.new_size.saturating_add(flags.new_size / 2);
-        flags.initial_heap_size = share(flags.initial_ram_percentage).max(8 * MIB).max(young);
+        let adapts = flags.use_parallel_gc && flags.use_adaptive_size_policy;
+        let most = if adapts && !flags.is_explicit(Flag::InitialRAMPercentage) {
+            ADAPTIVE_START
+        } else {
+            usize::MAX
+        };
+        flags.initial_heap_size = share(flags.initial_ram_percentage).clamp(8 * MIB, most).max(young);
         flags.mark_derived(Flag::InitialHeapSize);
     }
     flags.initial_heap_size =

@@ -141,6 +141,9 @@ fn defaults_follow_the_memory_and_the_cpus() {
     let flags = launch("-XX:MaxRAM=128m -XX:ActiveProcessorCount=1 Main").flags;
     assert_eq!((flags.max_heap_size, flags.collector()), (64 * MIB, Collector::Serial));
     assert_eq!(launch("-XX:MaxRAM=1g -XX:MaxRAMPercentage=75.0 Main").flags.max_heap_size, 768 * MIB);
+    let initial =
+        |options| launch(&format!("-XX:MaxRAM=64g -XX:+UseParallelGC {options} M")).flags.initial_heap_size;
+    assert_eq!([initial(""), initial("-XX:InitialRAMPercentage=1.5625")], [48 * MIB, 1024 * MIB]);
     assert_eq!(launch("-XX:MaxRAM=1g -Xms512m Main").flags.max_heap_size, 512 * MIB);
 }
 

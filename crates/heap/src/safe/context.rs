@@ -67,16 +67,18 @@ impl<'gc> Context<'gc> {
     }
 
     /// A zeroed object. The caller makes it a valid one of its shape before the session ends.
+    #[inline]
     pub(super) fn allocate(self, shape: Shape, length: usize) -> Result<RawRef, AllocError> {
         let length = u32::try_from(length).map_err(|_| AllocError::ArrayTooLong)?;
-        let raw = &self.mutator.raw;
+        // SAFETY: shapes are this heap's and immortal.
+        unsafe { self.mutator.raw.try_allocate(shape, length) }.map_or_else(|| self.claim(shape, length), Ok)
+    }
+
+    #[cold]
+    fn claim(self, shape: Shape, length: u32) -> Result<RawRef, AllocError> {
+        self.mutator.took_memory.set(true);
         // SAFETY: shapes are this heap's and immortal, and callers pass 0 for an instance.
-        let allocated = unsafe {
-            raw.try_allocate(shape, length).map(Ok).unwrap_or_else(|| {
-                self.mutator.took_memory.set(true);
-                raw.allocate_on_credit(shape, length)
-            })
-        };
+        let allocated = unsafe { self.mutator.raw.allocate_on_credit(shape, length) };
         self.mutator.ran_out.set(self.mutator.ran_out.get() || allocated == Err(AllocError::HeapFull));
         allocated
     }
@@ -87,12 +89,14 @@ impl<'gc> Context<'gc> {
     /// If the heap is at its limit. A full collection follows the session, so a new one may succeed.
     #[inline(always)]
     pub fn alloc<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
-        let id = TypeId::of::<T::Of<'static>>();
+        if std::mem::needs_drop::<T>() {
+            return self.alloc_guarded(value);
+        }
+        let (id, register): (_, Register) = (TypeId::of::<T::Of<'static>>(), shapes::register_value::<T>);
         let (cached, shape) = self.mutator.shapes.entry(id).get();
         let bytes = (value_offset::<T>() + size_of::<T>()).next_multiple_of(WORD);
-        if !std::mem::needs_drop::<T>()
-            && cached == id
-            && let Some(address) = self.mutator.frame.local.bump(bytes)
+        if cached == id
+            && let Some(address) = self.mutator.raw.local().bump(bytes)
         {
             // SAFETY: the buffer is this thread's, zeroed and young, so no barrier is needed.
             return Ok(unsafe {
@@ -101,14 +105,34 @@ impl<'gc> Context<'gc> {
                 Self::wrap(RawRef::at((address - self.base) / WORD))
             });
         }
-        self.alloc_slowly(value)
+        // No call is given the value, so that it need never lie on the stack.
+        let object = self.allocate_instance(id, register)?;
+        // SAFETY: the object is new, and has the shape of a `T`.
+        unsafe {
+            self.address(object).add(value_offset::<T>()).cast::<T>().write(value);
+            self.record_contents(object);
+            Ok(Self::wrap(object))
+        }
     }
 
+    #[cold]
     #[inline(never)]
-    fn alloc_slowly<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
-        let shape = self.shape(TypeId::of::<T::Of<'static>>(), shapes::register_value::<T>)?;
+    fn allocate_instance(self, id: TypeId, register: Register) -> Result<RawRef, AllocError> {
+        self.allocate(self.shape(id, register)?, 0)
+    }
+
+    /// # Safety
+    /// `object` is complete, and nothing else refers to it yet.
+    #[cold]
+    #[inline(never)]
+    unsafe fn record_contents(self, object: RawRef) {
+        // SAFETY: the caller vouches for the object.
+        unsafe { self.raw().record_contents(object) }
+    }
+
+    fn alloc_guarded<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
         let guard = drops::Guard::for_type::<T>(self)?;
-        let object = self.allocate(shape, 0)?;
+        let object = self.allocate_instance(TypeId::of::<T::Of<'static>>(), shapes::register_value::<T>)?;
         // SAFETY: the object is new, and has the shape of a `T`.
         unsafe {
             self.initialize(self.address(object).add(value_offset::<T>()).cast(), value);

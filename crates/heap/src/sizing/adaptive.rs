@@ -1,7 +1,10 @@
 //! Parallel's sizing: the young generation takes what the time goals ask for and the old one can spare.
 //!
-//! After every collection the budget is divided anew. The old generation gets what it holds plus the next
-//! promotion, so eden shrinks as old fills. When eden is down to its floor, the next collection is full.
+//! Memory has a price: a space grows only while the time that this saves is worth it.
+//!
+//! After every collection the budget is divided anew. At the heap's limit the old generation gets what it holds
+//! plus the next promotion, so eden shrinks as old fills. When eden is down to its floor, the next collection is
+//! full.
 
 use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
@@ -13,8 +16,12 @@ use crate::config::Config;
 use crate::object::WORD;
 use crate::space::Memory;
 
-/// The young generation passes its share by the ratios only while scavenges take this much of the time.
-const COST_TO_PASS_RATIO: f64 = 0.04;
+/// Doubling the process's memory must save this many times the share of time that collections may take.
+const PRICE_OF_MEMORY: f64 = 5.0;
+/// What a process is taken to need besides its live data.
+const BASE_FOOTPRINT: usize = (32 << 20) / WORD;
+/// Fewer scavenges save at least this share of their cost, in roots and cards, however long objects live.
+const LEAST_SAVING: f64 = 0.2;
 /// Copying an object again is wasted if at least this share of its age group lives on.
 const LONG_LIVED: f64 = 0.5;
 /// A free young generation starts no bigger, so that a program that needs little never touches more.
@@ -87,23 +94,35 @@ impl Adaptive {
         self.last_scavenge = Instant::now();
         self.promotion_rate.add(survival.promoted as f64 / survival.collected.max(1) as f64);
         // One costly scavenge lifts the mean for long, but only costly ones should grow eden.
-        self.aim_young(pause, cost.min(self.young_cost.mean()));
+        let cost = cost.min(self.young_cost.mean());
+        self.aim_young(pause, cost, self.affordable_young(memory, survival, cost));
         let threshold = self.aim_survivors(survival);
         self.divide(memory, 0);
         threshold
     }
 
-    fn aim_young(&mut self, pause: Duration, cost: f64) {
-        let Geometry { max_young, max_eden, freedom, .. } = self.geometry;
+    /// The share of an age group that lived through this scavenge, unless the group was too small to tell.
+    fn lived_on(&self, survival: &Survival, age: usize) -> Option<f64> {
+        (self.ages[age] >= GRAIN / 2).then(|| survival.by_prior_age[age] as f64 / self.ages[age] as f64)
+    }
 
+    /// The size up to which the time that a bigger young generation saves is worth its memory.
+    fn affordable_young(&self, memory: &Memory, survival: &Survival, cost: f64) -> usize {
+        // Waiting longer spares only the objects that do not live through their second scavenge.
+        let spared = 1.0 - self.lived_on(survival, 1).unwrap_or(self.lives_on[1]);
+        // Garbage counts only within the initial size, or it would pay for the growth that makes more of it.
+        let footprint = BASE_FOOTPRINT + self.live.max(memory.old.used().min(self.geometry.initial_size));
+        (footprint as f64 * cost * spared.max(LEAST_SAVING) / (PRICE_OF_MEMORY * self.cost_goal)) as usize
+    }
+
+    fn aim_young(&mut self, pause: Duration, cost: f64, affordable: usize) {
+        let Geometry { max_young, max_eden, freedom, .. } = self.geometry;
         let target = self.young_target;
         self.young_target = if self.pause_goal.is_some_and(|goal| pause > goal) {
             target / 4 * 3
         } else if cost > self.cost_goal && self.pause_goal.is_none_or(|goal| pause < goal / 2) {
-            let passes_ratio = freedom == Freedom::Whole && cost > COST_TO_PASS_RATIO;
-            (target * if cost > 4.0 * self.cost_goal { 3 } else { 2 })
-                .min(if passes_ratio { max_eden } else { max_young })
-                .max(target)
+            let limit = if freedom == Freedom::Whole { max_eden.min(affordable) } else { max_young };
+            (2 * target).min(limit).max(target)
         } else if self.young_cost.mean() < self.cost_goal / 4.0 {
             (target / 16 * 15).max(self.first_young.min(target))
         } else {
@@ -114,14 +133,10 @@ impl Adaptive {
 
     /// Objects stay in the survivors for as long as waiting lets enough of them die.
     fn aim_survivors(&mut self, survival: &Survival) -> u32 {
-        for (age, share) in self.lives_on.iter_mut().enumerate() {
-            // An age group too small to matter says nothing, and what was known of it fades.
-            let sample = if self.ages[age] >= GRAIN / 2 {
-                survival.by_prior_age[age] as f64 / self.ages[age] as f64
-            } else {
-                *share * 0.9
-            };
-            *share += 0.6 * (sample - *share);
+        for age in 0..self.lives_on.len() {
+            // Without a sample, what was known of the age fades.
+            let sample = self.lived_on(survival, age).unwrap_or(self.lives_on[age] * 0.9);
+            self.lives_on[age] += 0.6 * (sample - self.lives_on[age]);
         }
         let lives_on = |age: usize| self.lives_on[age] > LONG_LIVED;
         let threshold =
@@ -148,7 +163,9 @@ impl Adaptive {
         (self.last_scavenge, self.last_full) = (Instant::now(), Instant::now());
         self.live = memory.old.used();
         self.ages = [0; 16];
-        let headroom = if cost > self.cost_goal { 2 * self.live } else { self.live / 2 };
+        // The cost falls with the headroom, so the best trade of time for memory lies at a square root.
+        let share = (cost / (PRICE_OF_MEMORY * self.cost_goal)).sqrt().clamp(0.5, 2.0);
+        let headroom = (self.live as f64 * share) as usize;
         self.old_target = (self.live + headroom).clamp(*allowed.start(), *allowed.end());
         if idle {
             self.young_target = self.young_target.min(self.first_young.max(self.live));
@@ -167,7 +184,10 @@ impl Adaptive {
         let budget = (self.old_target.max(least_old) + self.young_target).max(old_used + MIN_YOUNG);
         let budget = budget.next_multiple_of(GRAIN).clamp(initial_size, max_size);
 
-        let young = if freedom == Freedom::Whole {
+        let young = if budget.max(old_used + self.young_target) < max_size && freedom == Freedom::Whole {
+            // Trading room between the generations costs page faults, which only a heap at its limit repays.
+            self.young_target
+        } else if freedom == Freedom::Whole {
             let free = budget.saturating_sub(old_used);
             let floor = (budget.saturating_sub(self.live) / 5).min(free);
             ((free as f64 / (1.0 + rate)) as usize).max(floor).min(self.young_target)

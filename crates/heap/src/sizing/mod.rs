@@ -35,7 +35,7 @@ pub struct Policy {
     cycles: CycleTrigger,
     pub tenuring_threshold: u32,
     promoted: Average,
-    /// The share of eden that lives through a scavenge.
+    /// The share of eden that a scavenge copies.
     survival_rate: Average,
     free_ratios: (usize, usize),
     shrink_step: usize,
@@ -108,6 +108,12 @@ impl Policy {
         !memory.overflowed.load(Relaxed) && !self.grew_to_promote && memory.old.used() + expected <= limit
     }
 
+    /// Whether the old generation is likely to take what a scavenge of a full eden promotes.
+    pub fn has_room_to_promote(&self, memory: &Memory) -> bool {
+        let young = memory.eden.capacity() + memory.survivor().used();
+        memory.old.used() + young.min(self.promoted.padded() as usize) <= self.old_limit(memory)
+    }
+
     /// Whether half of what the last full collection left free has been allocated.
     pub fn has_used_half_of_free(&self, memory: &Memory) -> bool {
         2 * (memory.eden.used() + memory.old.used()) >= self.used_after + self.max_capacity()
@@ -136,7 +142,8 @@ impl Policy {
     pub fn after_scavenge(&mut self, memory: &Memory, survival: &Survival, pause: Duration) {
         self.paused_since_full += pause;
         self.promoted.add(survival.promoted as f64);
-        self.survival_rate.add(survival.by_prior_age[0] as f64 / survival.collected.max(1) as f64);
+        let share = |words: usize| words as f64 / survival.collected.max(1) as f64;
+        self.survival_rate.add(share(survival.by_prior_age[0]) * share(survival.movable));
         self.used_after = memory.survivor().used() + memory.old.used();
         if let Some(adaptive) = &mut self.adaptive {
             self.tenuring_threshold = adaptive.after_scavenge(memory, survival, pause);

@@ -11,7 +11,7 @@ use crate::space::large::PAGE;
 const MIN_ORDER: usize = (1 << 20) / WORD;
 
 impl Core {
-    /// Orders the pages that the next collection is expected to copy into, and its side tables for them.
+    /// Orders the pages that the program and the next collection are expected to write, and their side tables.
     pub fn prepare_pages(&self) {
         let memory = &self.memory;
         let (kept, promoted) = self.policy.lock().expected_survival(memory);
@@ -23,6 +23,12 @@ impl Core {
                 space.set_touched(to);
                 ranges.push(memory.addresses(from..to));
             }
+        }
+        // An eden that has just grown. One that large arrays leave mostly untouched stays so.
+        let eden = &memory.eden;
+        let (from, to) = (eden.touched().max(eden.top()), eden.start + eden.capacity());
+        if to >= from + MIN_ORDER && eden.capacity() <= 3 * (from - eden.start) {
+            ranges.push(memory.addresses(from..to));
         }
         let spaces = memory.bump_spaces();
         for (space, prepared) in spaces.into_iter().zip(self.prepared_tables.lock().iter_mut()) {
@@ -47,10 +53,12 @@ impl Core {
         let spaces = memory.bump_spaces();
         let capacity: usize = spaces.iter().map(|space| space.capacity()).sum();
         let touched = |space: &BumpSpace| space.touched().max(space.top()) - space.start;
+        // Eden is about to be filled, whatever it has touched so far.
+        let eden_to_touch = memory.eden.capacity().saturating_sub(touched(&memory.eden));
         let resident = || spaces.into_iter().map(touched).sum::<usize>() + memory.large.touched_words();
         // Some slack keeps pages from going back and forth as the spaces trade capacity.
         let allowed = capacity + capacity / 16;
-        if resident() <= allowed {
+        if resident() + eden_to_touch <= allowed {
             return;
         }
 
@@ -81,7 +89,7 @@ impl Core {
             let in_spaces: usize = spaces.iter().map(|space| space.occupied().len()).sum();
             let wanted = used.saturating_sub(in_spaces) + capacity.saturating_sub(used);
             // SAFETY: the large space offers only free pages, and keeps them free meanwhile.
-            memory.large.release_above(wanted + wanted / 4, |free| unsafe { memory.release(free) });
+            memory.large.release_above(wanted, |free| unsafe { memory.release(free) });
         }
     }
 }

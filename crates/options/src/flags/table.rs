@@ -17,7 +17,7 @@ declare_flags! {
         MaxRAMPercentage max_ram_percentage: f64 = 25.0, in 0..=100;
         /// Default largest heap when memory is under about 250m, as a percentage of it.
         MinRAMPercentage min_ram_percentage: f64 = 50.0, in 0..=100;
-        /// Default heap at start, as a percentage of memory.
+        /// Default heap at start, as a percentage of memory. Unless given, the parallel collector starts at 48m at most.
         InitialRAMPercentage initial_ram_percentage: f64 = 1.5625, in 0..=100;
         /// Follow the memory and CPU limits of the process's cgroup.
         UseContainerSupport use_container_support: bool = true;

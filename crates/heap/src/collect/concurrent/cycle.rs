@@ -1,5 +1,6 @@
 //! One concurrent cycle, as its thread runs it. A step returns `None` if a full collection took over.
 
+use std::cell::Cell;
 use std::ptr::NonNull;
 use std::time::Instant;
 
@@ -29,6 +30,9 @@ struct Cycle<'a> {
     /// The id of the initial mark's event.
     id: u64,
     phase_start: Instant,
+    /// The next scavenge would find no room. The remark then finishes the marking, which is quicker than
+    /// the full collection that would follow.
+    is_late: Cell<bool>,
 }
 
 pub(super) fn run(heap: &Heap, shared: &Shared) {
@@ -49,6 +53,7 @@ pub(super) fn run(heap: &Heap, shared: &Shared) {
             serving: 0,
             id: 0,
             phase_start: Instant::now(),
+            is_late: Cell::new(false),
         }
         .run();
     }
@@ -66,7 +71,7 @@ impl<'a> Cycle<'a> {
         self.drain(&mut marker)?;
         self.end_phase("Mark");
         self.preclean(&mut marker)?;
-        if core.config.cycles.scavenge_before_remark && self.eden_is_crowded() {
+        if core.config.cycles.scavenge_before_remark && self.eden_is_crowded() && !self.is_late.get() {
             // Two short pauses rather than one long one: the remark then scavenges almost nothing.
             self.scavenge(&mut self.stop_the_world()?, Cause::Remark)?;
             self.preclean(&mut marker)?;
@@ -94,7 +99,9 @@ impl<'a> Cycle<'a> {
         if !self.local.is_armed() {
             return Some(());
         }
-        self.heap.core().safepoints.park_if_requested(self.local);
+        let core = self.heap.core();
+        core.safepoints.park_if_requested(self.local);
+        self.is_late.set(!core.policy.lock().has_room_to_promote(&core.memory));
         self.check()
     }
 
@@ -148,7 +155,7 @@ impl<'a> Cycle<'a> {
     }
 
     fn drain(&self, marker: &mut Marker<'_, true>) -> Option<()> {
-        while !marker.advance() {
+        while !self.is_late.get() && !marker.advance() {
             self.poll()?;
         }
         self.poll()
@@ -163,12 +170,13 @@ impl<'a> Cycle<'a> {
 
     /// Catches up with the scavenges that ran meanwhile, so that the remark has little left to do.
     fn preclean(&self, marker: &mut Marker<'_, true>) -> Option<()> {
-        for _ in 0..MAX_PRECLEANS {
+        for _ in (0..MAX_PRECLEANS).take_while(|_| !self.is_late.get()) {
             let mut mutations = self.take_mutations();
             let sets = mutations.sets();
             if sets.is_empty() {
                 break;
             }
+            // Once late, this only queues what the remark is to mark.
             for set in &sets {
                 marker.rescan(set);
                 self.drain(marker)?;
@@ -180,7 +188,8 @@ impl<'a> Cycle<'a> {
     fn remark(&self, progress: Progress) -> Option<()> {
         let core = self.heap.core();
         let mut pause = self.stop_the_world()?;
-        let scavenges = core.config.cycles.scavenge_before_remark;
+        let scavenges =
+            core.config.cycles.scavenge_before_remark && core.policy.lock().can_scavenge(&core.memory);
         if scavenges {
             self.scavenge(&mut pause, Cause::Remark)?;
         }

@@ -116,7 +116,7 @@ impl<'a> Compactor<'a> {
     fn update_object(&self, position: usize) -> Object<'a> {
         // SAFETY: runs of marks start at objects and hold nothing else, and only this worker moves them.
         let object = unsafe { self.memory.object(RawRef::at(position)) };
-        prefetch((object.address + 512) as *const u8);
+        prefetch((object.address + 1536) as *const u8);
         match object.entry.scan {
             Scan::Map => object.for_each_mapped(|field| self.update_field(field)),
             Scan::Array => object.elements(0..usize::MAX).for_each(|field| self.update_field(field)),

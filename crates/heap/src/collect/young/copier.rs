@@ -150,7 +150,14 @@ impl<'a> Copier<'a> {
         let Some(position) = stays.or(hole).or_else(|| self.old.reserve(memory, new_words)) else {
             return self.keep_in_place(object, first_word);
         };
-        let copy = RawRef::at(position);
+        let (copy, address) = (RawRef::at(position), memory.address(position));
+        let (from, to) = (original.address as *const u64, address as *mut u64);
+        if hole.is_none() {
+            // Before the claim, because a wide load would have to wait for that store to finish.
+            // SAFETY: the place is this worker's, and has an overrun. The heap's mapping extends past every space.
+            // The overrun of the last object of a space may overlap a copy at the start of the next.
+            unsafe { from.copy_to(to, OVERRUN) };
+        }
         let forwarding = u64::from(FORWARDED) | u64::from(copy.0) << 32;
         if !SHARED {
             cell.store(forwarding, Relaxed);
@@ -174,15 +181,13 @@ impl<'a> Copier<'a> {
                 None => memory.old_starts.set::<false>(position),
             }
         }
-        let address = memory.address(position);
         // SAFETY: `address` has `new_words`, and an overrun unless in a hole, in another space than the original,
         // which this worker has claimed. The heap's mapping extends past every space.
         unsafe {
-            let (from, to) = (original.address as *const u64, address as *mut u64);
             if hole.is_some() {
                 from.copy_to_nonoverlapping(to, words)
             } else {
-                copy_words(from, to, words)
+                copy_rest(from, to, words)
             }
             if grows {
                 ((address + words * WORD) as *mut u64).write(u64::from(memory.hash_in_place(object)));
@@ -279,19 +284,18 @@ impl<'a> Copier<'a> {
     }
 }
 
-/// Most objects are a few words long, and a fixed copy beats a loop whose length must be guessed.
+/// Copies what follows the first [`OVERRUN`] words. Most objects are a few words long, and a fixed copy beats a loop whose length must be guessed.
 ///
 /// # Safety
 /// Both ranges are distinct, and have [`OVERRUN`] spare words after them; the target's may be overwritten.
 #[inline(always)]
-unsafe fn copy_words(from: *const u64, to: *mut u64, words: usize) {
+unsafe fn copy_rest(from: *const u64, to: *mut u64, words: usize) {
     // SAFETY: each step starts within the object, so it ends within the overrun.
     // The overrun of the last object of a space may overlap a copy at the start of the next.
     unsafe {
         if words > 8 * OVERRUN {
             return from.copy_to_nonoverlapping(to, words);
         }
-        from.copy_to(to, OVERRUN);
         let mut done = OVERRUN;
         while done < words {
             from.add(done).copy_to(to.add(done), OVERRUN);

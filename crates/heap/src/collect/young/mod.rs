@@ -39,6 +39,8 @@ pub struct ScavengePlan {
 pub struct Survival {
     /// The young generation's use beforehand.
     pub collected: usize,
+    /// The part of that which was not in large arrays.
+    pub movable: usize,
     pub promoted: usize,
     /// What is in the survivor now, by age.
     pub ages: [usize; 16],
@@ -72,6 +74,7 @@ pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) 
     let memory = &core.memory;
     core.cycles.finish_sweep(core);
     let collected = memory.eden.used() + memory.survivor().used();
+    let movable = memory.eden.occupied().len() + memory.survivor().occupied().len();
     // Promotion buffers are whole blocks, so that no two workers write one word of the start bitmap.
     memory.old.align_top(BLOCK);
 
@@ -95,7 +98,7 @@ pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) 
     timeline.end_phase("References");
 
     let (survival, promoted) = leader.finish();
-    let survival = Survival { collected, failed: scavenge.failed.load(Relaxed), ..survival };
+    let survival = Survival { collected, movable, failed: scavenge.failed.load(Relaxed), ..survival };
     let Remembered { cards, slices, .. } = scavenge.remembered;
     core.cycles.note(Mutations { cards, slices, promoted });
     reclaim(memory, survival.failed, core.config.stress_interval != 0);
