@@ -3,5 +3,6 @@
 mod analysis;
 mod jdk_tools;
 mod own_tools;
+mod rust_heap;
 mod safety;
 mod subject;
