@@ -1,7 +1,7 @@
 //! Opens files that may be gzipped.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read, Seek};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
@@ -22,6 +22,37 @@ impl Input {
             Ok(if is_gzip { Input::Gzip(Box::new(MultiGzDecoder::new(file))) } else { Input::Plain(file) })
         };
         open().map_err(in_file(path))
+    }
+
+    /// Tells `progress`, after each mebibyte, what part of the file has been read. A pipe stays at 0.
+    pub fn reporting(self, progress: impl Fn(f64)) -> impl Read {
+        Reporting { input: self, progress, unreported: 0 }
+    }
+
+    fn part_read(&self) -> io::Result<f64> {
+        let mut file = match self {
+            Input::Plain(file) => file.get_ref(),
+            Input::Gzip(decoder) => decoder.get_ref().get_ref(),
+        };
+        Ok(file.stream_position()? as f64 / file.metadata()?.len().max(1) as f64)
+    }
+}
+
+struct Reporting<F> {
+    input: Input,
+    progress: F,
+    unreported: usize,
+}
+
+impl<F: Fn(f64)> Read for Reporting<F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.input.read(buffer)?;
+        self.unreported += count;
+        if self.unreported >= 1 << 20 {
+            self.unreported = 0;
+            (self.progress)(self.input.part_read().unwrap_or(0.0));
+        }
+        Ok(count)
     }
 }
 

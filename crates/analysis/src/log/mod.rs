@@ -42,12 +42,14 @@ impl Report {
     pub fn read(paths: &[PathBuf], progress: Progress<'_>) -> Result<Report> {
         let (mut logs, mut incomplete) = (Vec::new(), None);
         for path in paths {
-            progress("Reading logs", logs.len() as f64 / paths.len() as f64);
             if path.is_file() && is_heap_dump(path)? {
                 return Err(Error::Refused(format!("{} is a heap dump: use `tenure hat`", path.display())));
             }
+            let finished = logs.len() as f64;
+            let input = Input::open(path)?
+                .reporting(|done| progress("Reading logs", (finished + done) / paths.len() as f64));
             let room = path.metadata().map_or(0, |file| file.len() as usize / SHORTEST_PAUSE);
-            let (log, result) = Log { pauses: reserved(room), ..Log::default() }.extended(Input::open(path)?);
+            let (log, result) = Log { pauses: reserved(room), ..Log::default() }.extended(input);
             if let Err(error) = result.map_err(in_file(path)) {
                 if log.pauses.is_empty() {
                     return Err(error);

@@ -147,6 +147,15 @@ fn rotated_and_gzipped_files_join_in_order_of_time() {
 }
 
 #[test]
+fn progress_rises_through_a_long_file() {
+    let (file, told) = (tempfile::NamedTempFile::new().unwrap(), std::cell::RefCell::new(Vec::new()));
+    std::fs::write(&file, UNIFIED.repeat(6000)).unwrap();
+    Report::read(&[file.path().to_owned()], &|_, done| told.borrow_mut().push(done)).unwrap();
+    let told = told.into_inner();
+    assert!(told.len() >= 3 && told.is_sorted() && told[0] < 0.5 && told[told.len() - 1] > 0.7, "{told:?}");
+}
+
+#[test]
 fn a_restart_begins_a_new_run() {
     let twice = report(&UNIFIED.repeat(2));
     assert_eq!(

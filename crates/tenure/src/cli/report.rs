@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
-use std::io::{self, IsTerminal, Write};
+use std::fs::File;
+use std::io::{self, IsTerminal, Read, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -39,8 +40,18 @@ pub fn print(answer: &(impl Display + serde::Serialize), json: bool) -> io::Resu
     if json { output::json(answer) } else { output::plain(&answer.to_string()) }
 }
 
+/// Replaces only another page: `tenure log --html gc.log*` must not cost a log.
 pub fn save(path: &Path, page: &str) -> Outcome {
-    let file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
+    const DOCTYPE: &[u8] = b"<!doctype html";
+    let mut start = Vec::new();
+    if path.is_file() {
+        let read = File::open(path).and_then(|file| file.take(DOCTYPE.len() as u64).read_to_end(&mut start));
+        read.map_err(|error| format!("cannot replace {}: {error}", path.display()))?;
+    }
+    if !start.is_empty() && !start.eq_ignore_ascii_case(DOCTYPE) {
+        return Err(format!("{} is not a web page, so --html will not replace it", path.display()).into());
+    }
+    let file = File::options().write(true).create(true).truncate(true).mode(0o600).open(path);
     let written = file.and_then(|mut file| file.write_all(page.as_bytes()));
     Ok(written.map_err(|error| format!("cannot write {}: {error}", path.display()))?)
 }

@@ -55,6 +55,20 @@ fn a_dump_that_is_cut_short_has_its_own_status() {
 }
 
 #[test]
+fn a_report_replaces_another_but_never_a_log() {
+    const LOG: &str = "1.000: [GC 900K->100K(1000K), 0.01 secs]\n";
+    let folder = tempfile::tempdir().unwrap();
+    let [log, page] = ["gc.log", "gc.html"].map(|name| folder.path().join(name).display().to_string());
+    fs::write(&log, LOG).unwrap();
+
+    tenure(&["log", &log, "--html", &page]);
+    tenure(&["log", &log, "--html", &page]);
+    assert_fails(&["log", &log, "--html", &log], "is not a web page");
+
+    assert_eq!(fs::read_to_string(&log).unwrap(), LOG);
+}
+
+#[test]
 fn log_reads_each_of_tenure_s_collectors() {
     let folder = tempfile::tempdir().unwrap();
     for (collector, option) in [("Serial", "Serial"), ("Parallel", "Parallel"), ("CMS", "ConcMarkSweep")] {

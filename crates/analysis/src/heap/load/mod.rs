@@ -94,8 +94,8 @@ fn refuse_above(count: usize, limit: usize, what: &str) -> Result<()> {
 }
 
 /// Copies a gzipped or piped dump to a nameless temporary file, since it is read more than once.
-fn spool(mut input: Input, progress: Progress<'_>) -> std::io::Result<(File, Option<String>)> {
-    progress("Unpacking", 0.0);
+fn spool(input: Input, progress: Progress<'_>) -> std::io::Result<(File, Option<String>)> {
+    let mut input = input.reporting(|done| progress("Unpacking", done));
     let (mut file, mut chunk, mut is_first) = (tempfile::tempfile()?, Vec::new(), true);
     loop {
         chunk.clear();
