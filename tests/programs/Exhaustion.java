@@ -1,4 +1,4 @@
-// options: -Xmx32m -Xss512k -XX:MaxDirectMemorySize=4m
+// options: -Xmx32m -Xss512k -XX:MaxDirectMemorySize=4m -XX:+IgnoreUnrecognizedVMOptions -XX:-ExplainOutOfMemoryError
 
 import java.lang.ref.SoftReference;
 import java.lang.reflect.InvocationTargetException;
