@@ -6,7 +6,7 @@ use crate::{Collector, Config, ConfigError, GcEvent};
 pub(super) type Listener = Box<dyn Fn(&GcEvent) + Send + Sync>;
 
 /// Describes a heap. By default it is collected in parallel, starts at 8 MiB, and grows, up to 4 GiB, until
-/// collections take about a tenth of the time.
+/// a bigger heap saves too little time to be worth its memory. A higher [`Config::gc_time_ratio`] lets it grow more.
 ///
 /// ```
 /// use tenure_heap::{Collector, Heap};

@@ -176,10 +176,14 @@ impl<'a> Cycle<'a> {
             if sets.is_empty() {
                 break;
             }
-            // Once late, this only queues what the remark is to mark.
             for set in &sets {
                 marker.rescan(set);
                 self.drain(marker)?;
+                if self.is_late.get() {
+                    // The remark takes them over. Scanning some again does no harm.
+                    self.heap.core().cycles.note(mutations);
+                    return Some(());
+                }
             }
         }
         Some(())
