@@ -8,8 +8,9 @@ use xshell::{Shell, cmd};
 use crate::{HEAP_MODEL, docs, tools};
 
 const PYTHON_INPUTS: &str = "tests/applications/inputs";
-const PYTHON: [&str; 6] = [
+const PYTHON: [&str; 7] = [
     "benchmarks/analysis",
+    "benchmarks/publish",
     "benchmarks/run",
     "benchmarks/tools",
     "tests/applications/run",

@@ -17,7 +17,7 @@ cargo xtask docs               rewrite the flag tables of docs/options.md
 cargo xtask openjdk [ARGS]     OpenJDK's own tests, fetched from Debian (tests/openjdk/run --help)
 cargo xtask apps [ARGS]        real applications, fetched from Debian and PyPI (tests/applications/run --help)
 cargo xtask release            the release archive, under target
-cargo xtask bench [ARGS]       every published figure (benchmarks/run --help)";
+cargo xtask bench --jdk25 DIR  the figures of docs/performance.md (benchmarks/publish --help)";
 
 /// Loom's checks of the heap's protocols. It lies outside the workspace.
 const HEAP_MODEL: &str = "crates/heap/model/Cargo.toml";
@@ -67,18 +67,11 @@ fn console(shell: &Shell) -> Result<()> {
     tools::npm(shell, "test")
 }
 
-/// The speed figures' rival is HotSpot's quick compiler; the collector figures' is its better collector.
 fn bench(shell: &Shell, rest: &[String]) -> Result<()> {
     tools::workload_jars(shell)?;
+    let python = tools::python_with_plots(shell)?;
     let vm = build_release(shell)?;
-    let rivals: [&[&str]; 2] = [
-        &["--vs", "java -XX:+UseParallelGC -XX:TieredStopAtLevel=1"],
-        &["--vs", "java -XX:+UseSerialGC", "--vs", "java -XX:+UseParallelGC"],
-    ];
-    for rivals in rivals {
-        cmd!(shell, "benchmarks/run --size large --vm {vm} {rivals...} {rest...}").run()?;
-    }
-    Ok(())
+    Ok(cmd!(shell, "{python} benchmarks/publish --vm {vm} {rest...}").run()?)
 }
 
 fn build_release(shell: &Shell) -> Result<String> {

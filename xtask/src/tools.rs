@@ -51,6 +51,11 @@ pub fn python_linters(shell: &Shell) -> Result<PathBuf> {
     python_environment(shell, "python", &PYTHON_LINTERS, "mypy")
 }
 
+/// Returns a Python that has Matplotlib.
+pub fn python_with_plots(shell: &Shell) -> Result<PathBuf> {
+    Ok(python_environment(shell, "plots", &["matplotlib==3.10.*"], "fonttools")?.join("python"))
+}
+
 /// Installs the applications that `tests/applications/run` starts, and puts Spark's scripts on `PATH`.
 pub fn applications(shell: &Shell) -> Result<()> {
     if cmd!(shell, "dpkg --status {APPLICATIONS...}").quiet().ignore_stdout().ignore_stderr().run().is_err() {

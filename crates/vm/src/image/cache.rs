@@ -53,7 +53,9 @@ pub(super) fn open(path: &Path) -> io::Result<(File, u64)> {
 pub(super) fn draft(folder: &Path, extension: &str, parts: &[&[u8]]) -> io::Result<NamedTempFile> {
     let mut draft =
         tempfile::Builder::new().prefix("draft-").suffix(&format!(".{extension}")).tempfile_in(folder)?;
-    parts.iter().try_for_each(|part| draft.write_all(part)).map(|()| draft)
+    // Linux caches a large write in large pages, and whoever maps one byte of those has it all resident.
+    let mut pieces = parts.iter().flat_map(|part| part.chunks(16 << 10));
+    pieces.try_for_each(|piece| draft.write_all(piece)).map(|()| draft)
 }
 
 /// Removes all but the newest files of one kind, and so in time any draft that a killed process left.
