@@ -318,15 +318,22 @@ impl<'a> Code<'a> {
     }
 
     pub fn local_variables(&self) -> impl Iterator<Item = LocalVariable<'a>> + use<'a> {
+        self.variables_in("LocalVariableTable")
+    }
+
+    /// Those of generic type again, with a signature in place of the descriptor.
+    pub fn generic_variables(&self) -> impl Iterator<Item = LocalVariable<'a>> + use<'a> {
+        self.variables_in("LocalVariableTypeTable")
+    }
+
+    fn variables_in(&self, table: &'static str) -> impl Iterator<Item = LocalVariable<'a>> + use<'a> {
         let pool = self.attributes.pool;
-        self.attributes.all("LocalVariableTable").flat_map(|table| rows(table, 10)).map(move |row| {
-            LocalVariable {
-                start: u16_at(row, 0),
-                length: u16_at(row, 2),
-                name: pool.utf8(u16_at(row, 4)),
-                descriptor: pool.utf8(u16_at(row, 6)),
-                slot: u16_at(row, 8),
-            }
+        self.attributes.all(table).flat_map(|table| rows(table, 10)).map(move |row| LocalVariable {
+            start: u16_at(row, 0),
+            length: u16_at(row, 2),
+            name: pool.utf8(u16_at(row, 4)),
+            descriptor: pool.utf8(u16_at(row, 6)),
+            slot: u16_at(row, 8),
         })
     }
 

@@ -48,7 +48,7 @@ pub trait Hierarchy<'a> {
 pub enum VerifyError<E> {
     /// The message of a `VerifyError`.
     Rejected(String),
-    /// The message of a `ClassFormatError`: a stack map cannot be read.
+    /// The message of a `ClassFormatError`: a stack map or a table of local variables is wrong.
     Malformed(String),
     Loading(E),
 }

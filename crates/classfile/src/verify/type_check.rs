@@ -1,10 +1,33 @@
 //! Verification by type checking (JVMS 4.10.1): one pass, with a declared frame wherever paths meet.
 
+use rustc_hash::FxHashSet;
+
 use super::stack_map::{MapFrame, StackMap};
 use super::types::Type;
 use super::{Checked, Fault, Hierarchy, Verifier, require};
+use crate::Code;
+use crate::attributes::LocalVariable;
 use crate::bytecode::{Bytecode, InvokeKind};
 use crate::flow::Graph;
+
+/// JVMS 4.7.13 and 4.7.14.
+fn check_variable_tables<'a>(code: &Code<'a>, is_boundary: &[bool]) -> Result<(), &'static str> {
+    let identity =
+        |variable: LocalVariable<'a>| (variable.start, variable.length, variable.slot, variable.name);
+    let mut unmatched: FxHashSet<_> = code.generic_variables().map(identity).collect();
+    for variable in code.local_variables() {
+        let (start, length) = (usize::from(variable.start), usize::from(variable.length));
+        require(
+            [start, start + length].iter().all(|&at| is_boundary.get(at) == Some(&true)),
+            "Illegal local variable table range",
+        )?;
+        if !unmatched.is_empty() {
+            unmatched.remove(&identity(variable));
+        }
+    }
+    let has_table = code.local_variables().next().is_some();
+    require(unmatched.is_empty() || !has_table, "LocalVariableTypeTable entry matches no local variable")
+}
 
 impl<'a, H: Hierarchy<'a>> Verifier<'a, '_, H> {
     pub(super) fn check(&mut self) -> Checked<'a, H> {
@@ -17,8 +40,10 @@ impl<'a, H: Hierarchy<'a>> Verifier<'a, '_, H> {
         let mut declared = map.frames.iter().peekable();
         let mut is_reached = true;
         let mut next_range_start = 0;
+        let mut is_boundary = vec![false; code.bytecode.len() + 1];
         while usize::from(self.bci) < code.bytecode.len() {
             let bci = self.bci;
+            is_boundary[usize::from(bci)] = true;
             match declared.next_if(|frame| frame.bci == bci) {
                 Some(frame) => self.adopt(&map, frame, is_reached)?,
                 None => require(is_reached, "Expecting a stack map frame")?,
@@ -46,7 +71,9 @@ impl<'a, H: Hierarchy<'a>> Verifier<'a, '_, H> {
             (is_reached, self.bci) = (bytecode.falls_through(), next);
         }
         require(declared.next().is_none(), "StackMapTable error: bad offset")?;
-        Ok(require(!is_reached, "Control flow falls through code end")?)
+        require(!is_reached, "Control flow falls through code end")?;
+        is_boundary[code.bytecode.len()] = true;
+        check_variable_tables(&code, &is_boundary).map_err(Fault::Malformed)
     }
 
     fn adopt(&mut self, map: &StackMap<'a>, declared: &MapFrame, is_reached: bool) -> Checked<'a, H> {
