@@ -54,7 +54,9 @@ fn test(shell: &Shell) -> Result<()> {
     cmd!(shell, "tests/behaviour/run --vm {vm}").run()?;
     console(shell)?;
     let concurrent = "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=30 -XX:+VerifyAfterGC";
-    for options in ["-XX:+UseSerialGC", "-XX:+UseParallelGC -XX:+VerifyAfterGC", concurrent] {
+    let [parallel, regional] =
+        ["Parallel", "Regional"].map(|name| format!("-XX:+Use{name}GC -XX:+VerifyAfterGC"));
+    for options in ["-XX:+UseSerialGC", &parallel, concurrent, &regional] {
         cmd!(shell, "benchmarks/run --size small --runs 1 --vm {vm}' '{options}").run()?;
     }
     Ok(())

@@ -109,6 +109,7 @@ interface LogReport {
   causes: { cause: string; count: number; total: number }[];
   allocation_rate: number | null;
   promotion_rate: number | null;
+  freed: Freed | null;
   is_promotion_estimated: boolean;
   live: { is_exact: boolean; first: number; last: number } | null;
   findings: { title: string; evidence: string[]; advice: string; options: string[] }[];
@@ -140,6 +141,7 @@ interface Sample {
   last_cause: string;
   classes_loaded: number;
   threads_live: number;
+  freed: Freed | null;
 }
 interface Reading {
   sample: Sample;
@@ -194,4 +196,10 @@ interface Saved {
   log?: LogReport;
   answers: Record<string, Answer>;
   objects: Record<string, Answer>;
+}
+
+/** Bytes of the old generation that the regional collector freed. */
+interface Freed {
+  by_counting: number;
+  by_tracing: number;
 }

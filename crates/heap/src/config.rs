@@ -14,19 +14,24 @@ pub enum Collector {
     /// Several threads scavenge, and the old generation is marked and swept while the program runs.
     /// If that falls behind, several compact.
     ConcurrentMarkSweep,
+    /// Keeps to a pause goal. Several threads promote all that survives eden. Beside the program, counting
+    /// references frees old objects, and a trace frees cycles. Pauses evacuate a few sparse regions at a time.
+    Regional,
 }
 
-/// When and how [`Collector::ConcurrentMarkSweep`] runs a cycle.
+/// When and how a concurrent collector runs a cycle.
 #[derive(Clone, Debug)]
 pub struct CycleConfig {
     /// The old generation's occupancy, in percent, above which one starts (`CMSInitiatingOccupancyFraction`).
     pub initiating_occupancy: Option<u32>,
-    /// Otherwise one starts when this percentage of the minimum free share is used (`CMSTriggerRatio`).
+    /// Otherwise `ConcurrentMarkSweep` starts one when this percentage of the minimum free share is used
+    /// (`CMSTriggerRatio`), and `Regional` when half of what the last one left free is.
     pub trigger_ratio: u32,
     /// Whether to ignore predictions of when the old generation fills (`UseCMSInitiatingOccupancyOnly`).
     pub occupancy_only: bool,
-    /// Whether an explicit collection is a cycle, which the caller waits for (`ExplicitGCInvokesConcurrent`).
-    pub serves_explicit: bool,
+    /// Whether an explicit collection is a cycle, which the caller waits for. Unset, it is for `Regional`
+    /// (`ExplicitGCInvokesConcurrent`).
+    pub serves_explicit: Option<bool>,
     /// Whether domains can die in a cycle (`CMSClassUnloadingEnabled`).
     pub unload_domains: bool,
     /// Whether eden is emptied for the remark. If not, the remark traces it (`CMSScavengeBeforeRemark`).
@@ -34,6 +39,8 @@ pub struct CycleConfig {
     /// The threads that mark beside the program, at most [`Config::threads`]. Unset, a quarter of those
     /// (`ConcGCThreads`).
     pub threads: Option<usize>,
+    /// After this long without a pause, `Regional` collects and gives free memory back (`IdleGCMillis`).
+    pub idle_delay: Option<Duration>,
 }
 
 impl Default for CycleConfig {
@@ -42,10 +49,11 @@ impl Default for CycleConfig {
             initiating_occupancy: None,
             trigger_ratio: 80,
             occupancy_only: false,
-            serves_explicit: false,
+            serves_explicit: None,
             unload_domains: true,
             scavenge_before_remark: true,
             threads: None,
+            idle_delay: Some(Duration::from_secs(10)),
         }
     }
 }
@@ -71,11 +79,13 @@ pub struct Config {
     pub new_ratio: Option<u32>,
     /// Eden's size over one survivor's (`SurvivorRatio`). Unset, it is 8, or 6 for `Parallel`.
     pub survivor_ratio: Option<u32>,
-    /// The most scavenges that an object survives before promotion, 0 to 15 (`MaxTenuringThreshold`).
+    /// The most scavenges that an object survives before promotion, 0 to 15. `Regional` ignores it
+    /// (`MaxTenuringThreshold`).
     pub max_tenuring_threshold: u32,
     /// The share of a survivor, in percent, above which objects are promoted sooner (`TargetSurvivorRatio`).
     pub target_survivor_ratio: u32,
-    /// Objects of at least this size start old; 0 is off. `Parallel` ignores it (`PretenureSizeThreshold`).
+    /// Objects of at least this size start old; 0 is off. `Parallel` and `Regional` ignore it
+    /// (`PretenureSizeThreshold`).
     pub pretenure_size_threshold: usize,
     /// Old grows to keep this percentage free (`MinHeapFreeRatio`). Unset, it is 40, or 0 if adaptive.
     pub min_free_ratio: Option<u32>,
@@ -85,7 +95,7 @@ pub struct Config {
     pub adaptive_sizing: bool,
     /// Adaptive sizing aims to spend 1/(1 + this) of the time collecting (`GCTimeRatio`).
     pub gc_time_ratio: u32,
-    /// The goal for young pauses, by which `Parallel` and `ConcurrentMarkSweep` size eden (`MaxGCPauseMillis`).
+    /// The goal for pauses, by which eden is sized. Unset, it is 10 ms for `Regional` (`MaxGCPauseMillis`).
     pub max_pause: Option<Duration>,
     /// Whether `Parallel` fails an allocation rather than collect almost all the time (`UseGCOverheadLimit`).
     pub overhead_limit: bool,
@@ -120,6 +130,12 @@ impl Config {
     pub const MIN_HEAP_SIZE: usize = 2 << 20;
     /// The largest `max_size`: 32-bit references span 32 GiB.
     pub const MAX_HEAP_SIZE: usize = 31 << 30;
+
+    /// The pause that a concurrent collector sizes its work for.
+    pub(crate) fn pause_goal(&self) -> Duration {
+        let usual = Duration::from_millis(if self.collector == Collector::Regional { 10 } else { 32 });
+        self.max_pause.unwrap_or(usual)
+    }
 
     /// The default number of collector threads: every CPU up to eight, and five eighths of the rest.
     pub fn threads_for(cpus: usize) -> usize {

@@ -6,8 +6,10 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 
-use crate::collect::concurrent::Cycles;
+use crate::collect::cycles::Cycles;
 use crate::collect::full::tables::FullTables;
+use crate::collect::mark_sweep::MarkSweep;
+use crate::collect::regional::Regional;
 use crate::collect::workers::Workers;
 use crate::config::Config;
 use crate::error::ConfigError;
@@ -34,6 +36,8 @@ pub struct Core {
     pub safepoints: Safepoints,
     pub workers: Workers,
     pub cycles: Cycles,
+    pub mark_sweep: MarkSweep,
+    pub regional: Regional,
     pub full_tables: FullTables,
     /// For each bump space: how many of its words have their side tables populated.
     pub prepared_tables: Mutex<[usize; 4]>,
@@ -53,8 +57,9 @@ impl Core {
     pub fn new(config: Config, embedder: Arc<dyn Embedder>) -> Result<Core, ConfigError> {
         let limit = address_space_limit();
         let candidates = Geometry::candidates(&config, limit)?;
+        let cycles = Cycles::default();
         let reserved = candidates.iter().find_map(|geometry| {
-            let memory = Memory::reserve(&config, geometry)?;
+            let memory = Memory::reserve(&config, geometry, cycles.waker())?;
             let full_tables = FullTables::new(memory.end())?;
             Some((geometry, memory, full_tables, SlotTable::new(geometry.slots)?))
         });
@@ -78,7 +83,9 @@ impl Core {
             domains: Mutex::default(),
             safepoints: Safepoints::new(config.stress_interval != 0),
             workers: Workers::new(config.threads - 1),
-            cycles: Cycles::default(),
+            cycles,
+            mark_sweep: MarkSweep::default(),
+            regional: Regional::default(),
             full_tables,
             policy: Mutex::new(policy),
             statistics: Mutex::default(),

@@ -9,10 +9,24 @@ pub enum GcKind {
     Young,
     /// Both generations.
     Full,
-    /// Nothing: the pause begins a concurrent cycle. Asking for it is asking for `Full`.
+    /// At most eden: the pause begins a concurrent cycle. Asking for it is asking for `Full`.
     InitialMark,
     /// The old generation: the pause ends a concurrent cycle's marking. Asking for it is asking for `Full`.
     Remark,
+    /// Eden, so that a regional trace learns what the program has changed. Asking for it is asking for `Full`.
+    Preclean,
+    /// Eden: the pause ends a regional trace, whose dead are freed beside the program. Asking for it is asking
+    /// for `Full`.
+    FinalMark,
+    /// Nothing: the pause ends a regional cycle, and resizes the heap. Asking for it is asking for `Full`.
+    Cleanup,
+}
+
+impl GcKind {
+    /// Whether the pause is a step of a cycle that counts as a collection only at a later one.
+    pub fn is_interim(self) -> bool {
+        matches!(self, GcKind::InitialMark | GcKind::Preclean | GcKind::FinalMark)
+    }
 }
 
 /// Why a collection ran.
@@ -46,6 +60,12 @@ pub enum Cause {
     ConcurrentModeFailure,
     /// A scavenge found no room in an old generation that is collected concurrently.
     PromotionFailed,
+    /// Counting references has left enough behind to call for a trace.
+    Trace,
+    /// The barrier has logged as many fields as one pause should read.
+    FieldLog,
+    /// The heap has been idle for [`CycleConfig::idle_delay`](crate::CycleConfig::idle_delay).
+    Idle,
 }
 
 impl Cause {
@@ -66,6 +86,9 @@ impl Cause {
             Cause::Remark => "CMS Final Remark",
             Cause::ConcurrentModeFailure => "Concurrent Mode Failure",
             Cause::PromotionFailed => "Promotion Failed",
+            Cause::Trace => "Concurrent Trace",
+            Cause::FieldLog => "Field Log Full",
+            Cause::Idle => "Idle",
         }
     }
 }
@@ -102,6 +125,17 @@ impl Usage {
     pub fn committed(&self) -> usize {
         self.eden.committed + self.survivor.committed + self.old.committed
     }
+}
+
+/// What the regional collector has done to the old generation, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Reclaimed {
+    /// Freed when their count fell to zero.
+    pub by_counting: u64,
+    /// Freed because a concurrent trace did not reach them.
+    pub by_tracing: u64,
+    /// Moved out of sparse regions.
+    pub evacuated: u64,
 }
 
 /// A timed step of a pause.
@@ -148,6 +182,8 @@ pub struct GcEvent {
     pub references: [usize; 4],
     /// The new value of the soft-reference clock, in milliseconds.
     pub soft_clock: i64,
+    /// What the regional collector did since the event before this one.
+    pub reclaimed: Reclaimed,
 }
 
 /// Why a concurrent cycle starts.
@@ -174,7 +210,7 @@ pub enum CycleNotice {
     Phase {
         /// The id of the cycle's initial mark.
         id: u64,
-        /// `Mark`, `Preclean`, `Sweep` or `Reset`.
+        /// `Mark`, `Preclean`, `Sweep` or `Reset`; or `Scan`, the search for references into sparse regions.
         name: &'static str,
         /// How long it took, with the pauses that interrupted it.
         duration: Duration,
@@ -197,7 +233,7 @@ pub struct Statistics {
     pub young_count: u64,
     /// Their pauses, summed.
     pub young_time: Duration,
-    /// The number of full collections and of concurrent cycles that reached their remark.
+    /// The number of full collections and of concurrent cycles that were not abandoned.
     pub full_count: u64,
     /// Their pauses, summed.
     pub full_time: Duration,
@@ -213,9 +249,29 @@ pub struct Statistics {
     pub freed: u64,
     /// Bytes that scavenges have promoted.
     pub promoted: u64,
+    /// What the regional collector has done.
+    pub reclaimed: Reclaimed,
+    /// The part of that which events have told of.
+    reported: Reclaimed,
 }
 
 impl Statistics {
+    pub(crate) fn add_reclaimed(&mut self, more: Reclaimed) {
+        self.freed += more.by_counting + more.by_tracing;
+        self.reclaimed.by_counting += more.by_counting;
+        self.reclaimed.by_tracing += more.by_tracing;
+        self.reclaimed.evacuated += more.evacuated;
+    }
+
+    pub(crate) fn take_unreported(&mut self) -> Reclaimed {
+        let (now, then) = (self.reclaimed, std::mem::replace(&mut self.reported, self.reclaimed));
+        Reclaimed {
+            by_counting: now.by_counting - then.by_counting,
+            by_tracing: now.by_tracing - then.by_tracing,
+            evacuated: now.evacuated - then.evacuated,
+        }
+    }
+
     pub(crate) fn record(&mut self, event: &GcEvent) {
         let &GcEvent { kind, start, pause, .. } = event;
         let end = start + pause;
@@ -227,7 +283,7 @@ impl Statistics {
         if kind == GcKind::Young {
             self.young_count += 1;
             self.young_time += pause;
-        } else if kind == GcKind::InitialMark {
+        } else if kind.is_interim() {
             self.full_time += pause;
         } else {
             self.full_count += 1;

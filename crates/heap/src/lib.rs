@@ -17,7 +17,9 @@ mod sys;
 
 pub use config::{Collector, Config, CycleConfig};
 pub use error::{AllocError, ConfigError};
-pub use event::{Cause, CycleNotice, GcEvent, GcKind, Phase, SpaceUsage, Statistics, Trigger, Usage};
+pub use event::{
+    Cause, CycleNotice, GcEvent, GcKind, Phase, Reclaimed, SpaceUsage, Statistics, Trigger, Usage,
+};
 pub use safe::builder::Builder;
 pub use safe::cells::{Field, Locked};
 pub use safe::context::Context;

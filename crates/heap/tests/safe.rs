@@ -11,8 +11,13 @@ use tenure_heap::{
     Weak,
 };
 
-const COLLECTORS: [Collector; 4] =
-    [Collector::Serial, Collector::Parallel, Collector::ParNew, Collector::ConcurrentMarkSweep];
+const COLLECTORS: [Collector; 5] = [
+    Collector::Serial,
+    Collector::Parallel,
+    Collector::ParNew,
+    Collector::ConcurrentMarkSweep,
+    Collector::Regional,
+];
 
 fn heap(collector: Collector, stress_interval: u64) -> Heap {
     let builder = Heap::builder().max_size(4 << 20).collector(collector);

@@ -41,11 +41,12 @@ struct Worker {
 }
 
 fn run(thread: &mut JavaThread) {
-    let young_start = heap().fast_paths().young_start;
+    let paths = heap().fast_paths();
     let target = Target {
         arguments_offset: stubs::ARGUMENTS as i32,
         entry_offset: dispatch::ENTRY_OFFSET as i32,
-        young_start,
+        young_start: paths.young_start,
+        logs_fields: paths.logged.is_some(),
     };
     let backend = Backend::new(target, flags().verify_compiler).expect("Cranelift supports this processor");
     let mut worker = Worker { backend, bodies: Bodies::default(), unloadings: 0, last_sweep: Instant::now() };

@@ -9,6 +9,7 @@ use crate::{Flag, Flags};
 impl Flags {
     pub fn collector(&self) -> Collector {
         match (self.use_parallel_gc, self.use_par_new_gc) {
+            _ if self.use_regional_gc => Collector::Regional,
             _ if self.use_conc_mark_sweep_gc => Collector::ConcurrentMarkSweep,
             (true, _) => Collector::Parallel,
             (_, true) => Collector::ParNew,
@@ -31,6 +32,7 @@ impl Flags {
     pub fn heap_config(&self) -> Config {
         let given = |flag, value| self.is_explicit(flag).then_some(value);
         let nonzero = |size| Some(size).filter(|size| *size != 0);
+        let millis = |count: u32| (count != 0).then(|| Duration::from_millis(count.into()));
         let ratios_given =
             self.is_explicit(Flag::MinHeapFreeRatio) || self.is_explicit(Flag::MaxHeapFreeRatio);
         Config {
@@ -50,8 +52,7 @@ impl Flags {
             max_free_ratio: ratios_given.then_some(self.max_heap_free_ratio),
             adaptive_sizing: self.use_adaptive_size_policy,
             gc_time_ratio: self.gc_time_ratio,
-            max_pause: (self.max_gc_pause_millis != 0)
-                .then(|| Duration::from_millis(self.max_gc_pause_millis.into())),
+            max_pause: millis(self.max_gc_pause_millis),
             overhead_limit: self.use_gc_overhead_limit,
             gc_time_limit: self.gc_time_limit,
             gc_heap_free_limit: self.gc_heap_free_limit,
@@ -59,10 +60,11 @@ impl Flags {
                 initiating_occupancy: self.cms_initiating_occupancy_fraction.try_into().ok(),
                 trigger_ratio: self.cms_trigger_ratio,
                 occupancy_only: self.use_cms_initiating_occupancy_only,
-                serves_explicit: self.explicit_gc_invokes_concurrent,
+                serves_explicit: Some(self.explicit_gc_invokes_concurrent),
                 unload_domains: self.cms_class_unloading_enabled,
                 scavenge_before_remark: self.cms_scavenge_before_remark,
                 threads: nonzero(self.conc_gc_threads as usize),
+                idle_delay: millis(self.idle_gc_millis),
             },
             soft_ref_ms_per_mb: self.soft_ref_lru_policy_ms_per_mb.into(),
             unload_domains: self.class_unloading,

@@ -37,6 +37,7 @@ fn resolve_threads(flags: &mut Flags, machine: &Machine) -> Result<(), Error> {
         && !flags.use_parallel_gc
         && !flags.use_par_new_gc
         && !flags.use_conc_mark_sweep_gc
+        && !flags.use_regional_gc
     {
         let refused = |flag| flags.is_explicit(flag);
         flags.use_parallel_gc = !refused(Flag::UseParallelGC) && (cpus >= 2 || refused(Flag::UseSerialGC));
@@ -46,6 +47,10 @@ fn resolve_threads(flags: &mut Flags, machine: &Machine) -> Result<(), Error> {
     if flags.use_conc_mark_sweep_gc && !flags.is_explicit(Flag::MaxTenuringThreshold) {
         flags.max_tenuring_threshold = 6;
         flags.mark_derived(Flag::MaxTenuringThreshold);
+    }
+    if flags.use_regional_gc && !flags.is_explicit(Flag::ExplicitGCInvokesConcurrent) {
+        flags.explicit_gc_invokes_concurrent = true;
+        flags.mark_derived(Flag::ExplicitGCInvokesConcurrent);
     }
     let refuses_par_new = flags.is_explicit(Flag::UseParNewGC) && !flags.use_par_new_gc;
     if flags.use_serial_gc || (flags.use_conc_mark_sweep_gc && refuses_par_new) {

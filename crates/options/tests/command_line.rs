@@ -202,10 +202,11 @@ fn options_without_effect_are_named_in_one_line() {
 }
 
 #[test]
-fn low_pause_options_select_cms() {
-    for options in
-        ["-XX:+UseG1GC", "-XX:+UseZGC", "-XX:+UseShenandoahGC", "-Xincgc", "-Xconcgc -XX:+UseParNewGC"]
-    {
+fn low_pause_options_select_a_concurrent_collector() {
+    for options in ["-XX:+UseG1GC", "-XX:+UseZGC", "-XX:+UseShenandoahGC", "-XX:+UseRegionalGC"] {
+        assert_eq!(launch(&format!("{options} M")).flags.collector(), Collector::Regional);
+    }
+    for options in ["-Xincgc", "-Xconcgc -XX:+UseParNewGC"] {
         assert_eq!(launch(&format!("{options} M")).flags.collector(), Collector::ConcurrentMarkSweep);
     }
     let launch =

@@ -206,7 +206,7 @@ impl Case<'_> {
                 full.chain(self.pauses().filter(|pause| pause.promotion_failed)).collect()
             }
             // With only `-Xlog:gc`, a full collection for want of space is the one sign.
-            "CMS" => {
+            "CMS" | "Regional" => {
                 let unmarked = ran_out.into_iter().filter(|pause| {
                     pause.kind == Kind::Full && !pause.concurrent_mode_failure && !pause.promotion_failed
                 });
@@ -230,6 +230,7 @@ impl Case<'_> {
         }
         let options = match is_g1 {
             true => vec!["-XX:G1ReservePercent=20".to_owned()],
+            false if self.uses("Regional") => Vec::new(),
             false => vec![
                 "-XX:CMSInitiatingOccupancyFraction=60".to_owned(),
                 "-XX:+UseCMSInitiatingOccupancyOnly".to_owned(),
@@ -248,7 +249,10 @@ impl Case<'_> {
                 "Concurrent mode failure"
             },
             evidence,
-            advice: "Start each cycle earlier, and leave it more room to finish in.".to_owned(),
+            advice: match options.is_empty() {
+                true => "Leave each cycle more room to finish in.".to_owned(),
+                false => "Start each cycle earlier, and leave it more room to finish in.".to_owned(),
+            },
             options,
             heap: live.map(|live| (3 * live).max(heap + heap / 2)),
         })
@@ -256,6 +260,10 @@ impl Case<'_> {
 
     /// Much of what is allocated reaches the old generation, only to die there.
     fn premature_promotion(&self) -> Option<Finding> {
+        // It promotes every survivor by design, and counting frees them soon.
+        if self.uses("Regional") {
+            return None;
+        }
         // Most logs end here, before any pass over their pauses.
         let bytes = self
             .statistics
@@ -345,7 +353,7 @@ impl Case<'_> {
         {
             evidence.push("They come every hour, as RMI's do (sun.rmi.dgc.server.gcInterval).".to_owned());
         }
-        let (advice, option) = match self.uses("G1") || self.uses("CMS") {
+        let (advice, option) = match self.uses("G1") || self.uses("CMS") || self.uses("Regional") {
             true => (
                 "Remove the calls, or make them start a concurrent cycle.",
                 "-XX:+ExplicitGCInvokesConcurrent",

@@ -23,9 +23,17 @@ pub struct Statistics {
     pub promoted: Option<u64>,
     pub promotion_rate: Option<f64>,
     pub is_promotion_estimated: bool,
+    pub freed: Option<Freed>,
     /// The largest that the heap was.
     pub heap_capacity: u64,
     pub live: Option<Trend>,
+}
+
+/// Bytes of the old generation that the regional collector freed.
+#[derive(Serialize)]
+pub struct Freed {
+    pub by_counting: u64,
+    pub by_tracing: u64,
 }
 
 #[derive(Serialize)]
@@ -99,6 +107,7 @@ impl Statistics {
             promoted,
             promotion_rate: rate(promoted),
             is_promotion_estimated: timeline.is_young_estimated && promoted.is_some(),
+            freed: log.freed.map(|[by_counting, by_tracing]| Freed { by_counting, by_tracing }),
             heap_capacity: log
                 .pauses
                 .iter()

@@ -52,6 +52,14 @@ impl fmt::Display for Report {
         writeln!(f, "Allocation   {}", flow(figures.allocated, figures.allocation_rate))?;
         let about = if figures.is_promotion_estimated { "about " } else { "" };
         writeln!(f, "Promotion    {about}{}", flow(figures.promoted, figures.promotion_rate))?;
+        if let Some(freed) = &figures.freed {
+            writeln!(
+                f,
+                "Freed        {} by counting, {} by tracing",
+                size(freed.by_counting),
+                size(freed.by_tracing)
+            )?;
+        }
         if let Some(live) = &figures.live {
             writeln!(f, "Live data    {live}\nHeap         up to {}", size(figures.heap_capacity))?;
         }

@@ -3,7 +3,7 @@
 import { h } from "#dom.js";
 import { count, duration, percent, size } from "#format.js";
 import { byteUnit, Chart, pauseSeries, timeUnit } from "#widgets/chart.js";
-import { card, heading, notice, table, tiles } from "#widgets/parts.js";
+import { card, freedTiles, heading, notice, table, tiles } from "#widgets/parts.js";
 
 /** @param {LogReport["findings"][number]} finding */
 function advice({ title, evidence, advice, options }) {
@@ -72,6 +72,7 @@ export function logView(name, log) {
       `${log.live?.is_exact === false ? "≤ " : ""}${size(log.live?.last ?? null)}`,
       log.live ? `from ${size(log.live.first)}` : "",
     ],
+    ...freedTiles(log.freed),
   ]);
   const kinds = [...log.kinds, log.pauses].map((row) => [
     row.kind,

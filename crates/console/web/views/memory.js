@@ -4,7 +4,7 @@ import { call, repeat } from "#api.js";
 import { fill, h } from "#dom.js";
 import { count, duration, percent, size } from "#format.js";
 import { byteUnit, Chart, pauseSeries, timeUnit } from "#widgets/chart.js";
-import { alarm, card, meter, table, tiles } from "#widgets/parts.js";
+import { alarm, card, freedTiles, meter, table, tiles } from "#widgets/parts.js";
 
 const INTERVAL_MS = 100;
 const WINDOW_SECONDS = { least: 10, most: 120 };
@@ -125,6 +125,7 @@ function figures({ readings, pauses }) {
     ["Collections", count(sum(now, "count")), `in ${duration(now.uptime_seconds)}`],
     ["Threads", count(now.threads_live)],
     ["Classes", count(now.classes_loaded), size(now.metaspace.used)],
+    ...freedTiles(now.freed),
   ]);
 }
 

@@ -1,6 +1,7 @@
 // The small parts that every view is made of.
 
 import { fill, h, keyOf } from "#dom.js";
+import { size } from "#format.js";
 
 /**
  * The heading of a view, which also names the browser's tab.
@@ -130,4 +131,15 @@ export function tabs(panels, outer) {
   });
   show(0);
   return h("div", "stack", h("div", { role: "tablist" }, ...buttons), panel);
+}
+
+/**
+ * How the regional collector freed old objects, if it is the one in use.
+ * @param {Freed | null} freed
+ * @returns {[string, string, string][]}
+ */
+export function freedTiles(freed) {
+  return freed
+    ? [["Freed by counting", size(freed.by_counting), `${size(freed.by_tracing)} by tracing`]]
+    : [];
 }

@@ -85,6 +85,8 @@ pub struct Log {
     pub has_permanent_generation: bool,
     /// The heap's limit in bytes, if the log states it.
     pub max_heap: Option<u64>,
+    /// The bytes that the regional collector freed by counting, and by tracing.
+    pub freed: Option<[u64; 2]>,
     pub pauses: Vec<Pause>,
     pub causes: Vec<String>,
     pub lines: u64,
@@ -133,6 +135,7 @@ impl Log {
         later.collector.iter().for_each(|name| self.name_collector(name));
         self.has_permanent_generation |= later.has_permanent_generation;
         self.max_heap = later.max_heap.or(self.max_heap);
+        later.freed.into_iter().for_each(|freed| self.add_freed(freed));
         self
     }
 
@@ -152,6 +155,11 @@ impl Log {
         index.map(|index| index as u8)
     }
 
+    fn add_freed(&mut self, more: [u64; 2]) {
+        let totals = self.freed.get_or_insert_default();
+        *totals = [0, 1].map(|index| totals[index].saturating_add(more[index]));
+    }
+
     fn name_collector(&mut self, name: &str) {
         // ParNew is also CMS's young collector.
         if self.collector.as_deref().is_none_or(|known| known == "ParNew" && name == "CMS") {
@@ -165,7 +173,8 @@ impl Log {
             b"PSYoungGen" => (&mut pause.young, Some("Parallel")),
             b"ParNew" | b"ASParNew" => (&mut pause.young, Some("ParNew")),
             b"DefNew" => (&mut pause.young, Some("Serial")),
-            b"PSOldGen" | b"ParOldGen" | b"Tenured" => (&mut pause.old, None),
+            b"RegionalYoung" => (&mut pause.young, Some("Regional")),
+            b"PSOldGen" | b"ParOldGen" | b"Tenured" | b"RegionalOld" => (&mut pause.old, None),
             b"CMS" | b"ASCMS" => (&mut pause.old, Some("CMS")),
             b"Metaspace" => (&mut pause.metadata, None),
             b"PSPermGen" | b"Perm" | b"CMS Perm" => {

@@ -110,6 +110,10 @@ impl Parser {
             name if name.eq_ignore_ascii_case(b"Concurrent mode failure") => {
                 self.open(number, log).pause.concurrent_mode_failure = true;
             }
+            b"Freed by counting" => {
+                let by_counting = message.eat(b": ").and_then(|()| message.size())?;
+                log.add_freed([by_counting, message.eat(b", by tracing: ").and_then(|()| message.size())?]);
+            }
             b"Eden regions" | b"Survivor regions" => {
                 let (before, after) = message.eat(b": ").and_then(|()| {
                     Some((message.integer()?, message.eat(b"->").and_then(|()| message.integer())?))

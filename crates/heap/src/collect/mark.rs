@@ -5,12 +5,12 @@ use std::convert::Infallible;
 use std::hint::select_unpredictable;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::concurrent::mutations::MutationSet;
 use super::full::tables::FullTables;
+use super::mark_sweep::mutations::MutationSet;
 use super::references::{self, Discovery, Reachability, SoftPolicy};
 use super::timeline::Timeline;
 use super::trace::{Tracer, trace};
-use super::work_list::{Task, WorkList};
+use super::work_list::{Task, When, WorkList};
 use crate::core::Core;
 use crate::mutator::safepoint::Safepoints;
 use crate::object::header::{HASHED_IN_PLACE, KEPT};
@@ -46,6 +46,8 @@ pub struct Progress {
     discovery: Discovery,
     /// Marked objects that only the embedder's code can scan, which must not race with the program.
     deferred: Vec<RawRef>,
+    /// The domains of objects that were marked without the marker.
+    pub domains: Vec<Domain>,
 }
 
 impl Progress {
@@ -57,7 +59,18 @@ impl Progress {
     }
 
     fn empty(soft: Option<SoftPolicy>) -> Self {
-        Progress { tasks: WorkList::default(), discovery: Discovery::new(soft), deferred: Vec::new() }
+        Progress {
+            tasks: WorkList::default(),
+            discovery: Discovery::new(soft),
+            deferred: Vec::new(),
+            domains: Vec::new(),
+        }
+    }
+
+    /// Queues an old object that the program has stored somewhere.
+    #[inline(always)]
+    pub fn reach(&mut self, tables: &FullTables, object: RawRef) {
+        self.tasks.push_if(!is_marked(tables, object), Task::of(object));
     }
 }
 
@@ -66,6 +79,10 @@ impl<'a> Marking<'a> {
     pub fn concurrent(core: &'a Core, leader: &'a MutatorLocal, pause: Option<&'a Pause<'a>>) -> Self {
         let threads = core.config.cycles.threads.unwrap_or(1);
         Marking { core, pause, threads, leader: Some(leader), unloads_domains: true, mutations: Vec::new() }
+    }
+
+    pub fn on_all_threads(self) -> Self {
+        Marking { threads: self.core.config.threads, ..self }
     }
 
     /// The last or only stage. `mutations` are those that an earlier one has not seen.
@@ -137,11 +154,6 @@ pub struct Marker<'a, const CONCURRENT: bool> {
 }
 
 #[inline(always)]
-fn object_of(task: Task) -> RawRef {
-    RawRef((task.0 >> 32) as u32)
-}
-
-#[inline(always)]
 fn is_marked(tables: &FullTables, object: RawRef) -> bool {
     // SAFETY: the bitmap covers the heap, and a reference lies within it.
     let block = unsafe { tables.marks.blocks.at(object.position() / BLOCK) };
@@ -179,15 +191,27 @@ impl Marker<'_, true> {
         self.tasks.is_empty()
     }
 
-    pub fn suspend(self) -> Progress {
-        Progress { tasks: self.tasks, discovery: self.discovery, deferred: self.deferred }
+    pub fn suspend(mut self) -> Progress {
+        // A task's object may be freed meanwhile. It is then marked, so each task must be looked at anew.
+        self.tasks.all();
+        Progress {
+            tasks: self.tasks,
+            discovery: self.discovery,
+            deferred: self.deferred,
+            domains: Vec::new(),
+        }
     }
 }
 
 impl<'a, const CONCURRENT: bool> Marker<'a, CONCURRENT> {
-    pub fn resume(marking: &'a Marking<'a>, Progress { tasks, discovery, deferred }: Progress) -> Self {
+    pub fn resume(
+        marking: &'a Marking<'a>,
+        Progress { tasks, discovery, deferred, domains }: Progress,
+    ) -> Self {
         let Core { memory, full_tables: tables, .. } = marking.core;
-        Marker { marking, memory, tables, tasks, discovery, deferred, roots: Vec::new() }
+        let mut marker = Marker { marking, memory, tables, tasks, discovery, deferred, roots: Vec::new() };
+        domains.into_iter().for_each(|domain| marker.keep_domain(domain));
+        marker
     }
 
     fn trace(&mut self, root_sets: usize) -> usize {
@@ -224,7 +248,7 @@ impl<'a, const CONCURRENT: bool> Marker<'a, CONCURRENT> {
     #[inline(always)]
     fn follow(&mut self, target: RawRef) -> RawRef {
         let skipped = is_marked(self.tables, target) || (CONCURRENT && self.memory.is_young(target));
-        self.tasks.push_if(!skipped, Task(u64::from(target.0) << 32));
+        self.tasks.push_if(!skipped, Task::of(target));
         select_unpredictable(self.memory.is_large(target), RawRef::NULL, target)
     }
 
@@ -391,26 +415,27 @@ impl<const CONCURRENT: bool> Tracer for Marker<'_, CONCURRENT> {
     #[inline(always)]
     fn step<const SHARED: bool>(&mut self) -> bool {
         let (memory, tables) = (self.memory, self.tables);
-        let fetch = |task| {
+        let fetch = |task: Task| {
             // In a dense graph most tasks are stale by now, and fetching their objects would be wasted.
-            if is_marked(tables, object_of(task)) {
-                return false;
+            if is_marked(tables, task.object()) {
+                return When::Never;
             }
-            let address = memory.address(object_of(task).position());
+            let address = memory.address(task.object().position());
             prefetch(address as *const u8);
             prefetch((address + 24) as *const u8);
-            true
+            When::Later
         };
         let Some(task) = self.tasks.pop(fetch) else { return false };
         match task.as_slice() {
-            None => self.mark::<SHARED>(object_of(task)),
+            None => self.mark::<SHARED>(task.object()),
             Some((array, index)) => self.scan_slice(array, index),
         }
         true
     }
 
     fn must_yield(&self) -> bool {
-        CONCURRENT && self.marking.leader.is_some_and(Safepoints::is_requested)
+        let needs_pause = || self.memory.counted.as_ref().is_some_and(|counted| counted.log.is_over_budget());
+        CONCURRENT && (self.marking.leader.is_some_and(Safepoints::is_requested) || needs_pause())
     }
 
     fn absorb(&mut self, mut helper: Self) {
@@ -431,8 +456,8 @@ impl Reachability for Marker<'_, false> {
     }
 
     fn store(&mut self, holder: RawRef, field: Field, value: RawRef) {
-        field.set(value);
         self.memory.record_store(holder, field, value);
+        field.set(value);
         self.note_target(holder, value);
     }
 

@@ -1,9 +1,12 @@
 //! The collectors, and the order in which a pause tries them.
 
-pub mod concurrent;
+pub mod cycles;
 pub mod full;
+mod locality;
 mod mark;
+pub mod mark_sweep;
 mod references;
+pub mod regional;
 mod timeline;
 mod trace;
 pub mod verify;
@@ -18,15 +21,16 @@ use self::full::FullPlan;
 use self::references::SoftPolicy;
 use self::timeline::Timeline;
 use self::workers::AbortOnPanic;
-use self::young::{ScavengePlan, Survival};
+use self::young::{Bumper, Remembered, ScavengePlan, Survival};
 use crate::config::Collector;
 use crate::core::Core;
 use crate::error::AllocError;
 use crate::event::{Cause, GcEvent, GcKind, Usage};
 use crate::mutator::claim::{Claim, Request};
 use crate::object::WORD;
-use crate::object::layout::Domain;
-use crate::raw::Pause;
+use crate::object::layout::{Domain, Shape};
+use crate::object::reference::RawRef;
+use crate::raw::{Heap, Pause};
 
 /// How hard a full collection tries.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -48,6 +52,38 @@ struct Collection {
 impl Core {
     fn soft_policy(&self) -> SoftPolicy {
         SoftPolicy { clock: self.soft_clock.load(Relaxed), lifetime: self.policy.lock().soft_lifetime() }
+    }
+
+    /// Lets a concurrent collector decide whether that calls for work.
+    pub fn old_generation_grew(&self, heap: &Heap) {
+        if self.memory.holes.is_some() {
+            self.cycles.consider(heap, Cause::Occupancy);
+        } else if self.memory.counted.is_some() {
+            self.cycles.wake(heap);
+        }
+    }
+
+    /// Visits every object's start, but for the dead ones that a sweep has yet to free.
+    ///
+    /// # Safety
+    /// The world is stopped, and no collection is under way.
+    pub unsafe fn try_for_each_object<E>(
+        &self,
+        mut visit: impl FnMut(RawRef) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let is_condemned = self.regional.condemned(self);
+        // SAFETY: the caller makes the same promise.
+        unsafe {
+            self.memory
+                .try_for_each_object(|object| if is_condemned(object) { Ok(()) } else { visit(object) })
+        }
+    }
+
+    /// # Safety
+    /// No instance of the shapes is left, or will be looked at again.
+    unsafe fn unregister_shapes(&self, shapes: Vec<Shape>) {
+        // SAFETY: the caller makes the same promise.
+        shapes.into_iter().for_each(|shape| unsafe { self.memory.shapes.unregister(shape) });
     }
 }
 
@@ -83,11 +119,11 @@ impl Pause<'_> {
             claim.or_else(|| core.claim_young(request))
         };
         // A concurrent collector grows rather than stop for long.
-        if scavenged
-            && core.memory.holes.is_some()
-            && let Some(claim) = grow_and_claim()
-        {
-            return Ok(claim);
+        if scavenged && core.memory.is_concurrent() {
+            let after_counting = || self.free_by_counting(request.words).then(grow_and_claim)?;
+            if let Some(claim) = grow_and_claim().or_else(after_counting) {
+                return Ok(claim);
+            }
         }
         let mut cause = match core.config.collector {
             Collector::Parallel if !scavenged => Cause::Ergonomics,
@@ -111,7 +147,7 @@ impl Pause<'_> {
     /// Names a full collection that lack of room forces.
     fn cause_of_fallback(&self, cause: Cause) -> Cause {
         let core = self.heap().core();
-        if core.memory.holes.is_some() && self.after_failure {
+        if core.memory.is_concurrent() && self.after_failure {
             Cause::PromotionFailed
         } else if core.cycles.is_under_way() {
             Cause::ConcurrentModeFailure
@@ -122,12 +158,23 @@ impl Pause<'_> {
 
     /// Scavenges if that looks safe. Returns whether the young generation was emptied.
     fn try_scavenge(&mut self, cause: Cause) -> bool {
+        self.try_scavenge_and(GcKind::Young, cause, |_, _| {})
+    }
+
+    /// The same, as the first part of a collection that `rest` completes.
+    fn try_scavenge_and(
+        &mut self,
+        kind: GcKind,
+        cause: Cause,
+        rest: impl FnOnce(&Self, &mut Timeline),
+    ) -> bool {
         let core = self.heap().core();
         let memory = &core.memory;
+        self.free_by_counting(memory.eden.used() / 2 * 3);
         if !core.policy.lock().can_scavenge(memory) {
             return false;
         }
-        let mut collection = self.begin(GcKind::Young, cause);
+        let mut collection = self.begin(kind, cause);
         let mut plan = {
             let soft = core.soft_policy();
             let policy = core.policy.lock();
@@ -145,13 +192,33 @@ impl Pause<'_> {
             plan.old_limit = plan.old_limit.min(memory.old.used() + 256);
             plan.survivor_limit = 256;
         }
-        let survival = young::scavenge(self, plan, &mut collection.timeline);
+        let timeline = &mut collection.timeline;
+        let survival = match (&memory.counted, &memory.holes) {
+            (Some(counted), _) => core.regional.scavenge(self, counted, &plan, cause, timeline),
+            (_, Some(holes)) => core.mark_sweep.scavenge(self, holes, &plan, timeline),
+            _ => {
+                let bumper = || Bumper::new(memory, plan.old_limit);
+                young::scavenge(self, &plan, &Remembered::gather(core), &bumper, timeline).0
+            }
+        };
         core.policy.lock().after_scavenge(memory, &survival, self.reported_until.elapsed());
+        if survival.failed {
+            collection.kind = GcKind::Young;
+        } else {
+            rest(self, &mut collection.timeline);
+        }
         self.end(collection, &survival);
         if !survival.failed {
-            core.cycles.consider(self.heap());
+            core.old_generation_grew(self.heap());
         }
         !survival.failed
+    }
+
+    /// Does the collector thread's work if it has fallen so far behind that `words` may not fit in the old
+    /// generation. Returns whether there was any.
+    fn free_by_counting(&self, words: usize) -> bool {
+        let core = self.heap().core();
+        core.memory.counted.as_ref().is_some_and(|counted| core.regional.make_room(core, counted, words))
     }
 
     fn collect_full(&mut self, cause: Cause, effort: Effort, wanted: Option<usize>) {
@@ -162,26 +229,35 @@ impl Pause<'_> {
             // Whoever asks for a collection wants to see what is live.
             Effort::Usual => (core.soft_policy(), if wanted.is_some() { 50 } else { 10 }),
         };
-        let dead = full::mark_compact(self, FullPlan { soft, waste_permille }, &mut collection.timeline);
+        let timeline = &mut collection.timeline;
+        core.cycles.abandon();
+        core.memory.holes.iter().for_each(|holes| core.mark_sweep.abandon(core, holes));
+        let dead = match &core.memory.counted {
+            Some(counted) => core.regional.compact_all(self, counted, soft, timeline),
+            None => full::mark_compact(self, FullPlan { soft, waste_permille }, timeline),
+        };
         self.after_failure = false;
-        self.free_domains(&dead, &mut collection.timeline);
+        // SAFETY: no instance was marked, and the collection has removed the dead ones.
+        unsafe { core.unregister_shapes(self.free_domains(&dead, timeline)) };
         core.policy.lock().after_full(&core.memory, wanted, self.reported_until.elapsed());
         self.end(collection, &Survival::default());
     }
 
-    fn free_domains(&self, dead: &[Domain], timeline: &mut Timeline) {
+    /// Returns their shapes, which stay registered for as long as dead instances may be looked at.
+    fn free_domains(&self, dead: &[Domain], timeline: &mut Timeline) -> Vec<Shape> {
+        let mut shapes = Vec::new();
         if dead.is_empty() {
-            return;
+            return shapes;
         }
         let core = self.heap().core();
         core.embedder.domains_died(self, dead);
         let mut domains = core.domains.lock();
         for record in dead.iter().map(|&domain| domains.remove(domain)) {
             record.slots.into_iter().for_each(|slot| core.slots.free(slot));
-            // SAFETY: no instance was marked, and the collection has removed the dead ones.
-            record.shapes.into_iter().for_each(|shape| unsafe { core.memory.shapes.unregister(shape) });
+            shapes.extend(record.shapes);
         }
         timeline.end_phase("Unload");
+        shapes
     }
 
     fn begin(&mut self, kind: GcKind, cause: Cause) -> Collection {
@@ -205,6 +281,9 @@ impl Pause<'_> {
         self.after_failure = survival.failed;
         if core.config.verify_after && !survival.failed {
             verify::verify(self, "after a collection");
+            if kind != GcKind::Cleanup {
+                verify::verify_counts(self);
+            }
             timeline.end_phase("Verify");
         }
         if self.heap().has_pending_references() {
@@ -237,6 +316,7 @@ impl Pause<'_> {
             ages: survival.ages.map(|words| words * WORD),
             references: timeline.references,
             soft_clock,
+            reclaimed: core.statistics.lock().take_unreported(),
         };
         core.statistics.lock().record(&event);
         core.embedder.collected(self, &event);

@@ -83,7 +83,7 @@ pub trait Reachability {
     /// Where an object is now, or `None` if it is dead.
     fn survivor(&self, object: RawRef) -> Option<RawRef>;
 
-    /// Writes a live value into a live object.
+    /// Writes null or a live value into a live object.
     fn store(&mut self, holder: RawRef, field: Field, value: RawRef);
 
     /// Keeps the objects in these fields alive, with all that they reach, and updates the fields.
@@ -114,7 +114,7 @@ pub fn settle(core: &Core, collection: &mut impl Reachability) -> [usize; 4] {
                 finalizable.push((object, referent));
                 collection.store(object, next, object);
             } else {
-                referent.set(RawRef::NULL);
+                collection.store(object, referent, RawRef::NULL);
             }
             collection.store(object, link, pending.get());
             pending.set(object);
@@ -145,5 +145,7 @@ fn settle_ephemerons(collection: &mut impl Reachability) {
         }
         collection.revive(&values);
     }
-    waiting.iter().flat_map(|dead| [dead.referent, dead.next]).for_each(|field| field.set(RawRef::NULL));
+    for Discovered { object, referent, next, .. } in waiting {
+        [referent, next].into_iter().for_each(|field| collection.store(object, field, RawRef::NULL));
+    }
 }

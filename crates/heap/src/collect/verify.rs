@@ -3,7 +3,7 @@
 //! It walks the spaces to learn where objects are, and then checks that every root and every field names
 //! one of them. So an object that a collector lost, or a reference that it failed to update, shows.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::object::header::{FORWARDED, KEPT, SHAPE_SHIFT};
 use crate::object::layout::Shape;
@@ -13,6 +13,8 @@ use crate::raw::Pause;
 use crate::roots::visitor::RootVisitor;
 use crate::space::Memory;
 use crate::space::bitmap::Bitmap;
+use crate::space::counts::{Counts, STUCK};
+use crate::sys::table::Table;
 
 /// Aborts with a report if the heap is corrupt.
 pub fn verify(pause: &Pause<'_>, when: &str) {
@@ -22,6 +24,14 @@ pub fn verify(pause: &Pause<'_>, when: &str) {
 /// Aborts with a report if a complete marking, whose references are settled, missed an object.
 pub fn verify_marks(pause: &Pause<'_>) {
     abort_on(check_marks(pause), "after a concurrent marking");
+}
+
+/// Aborts with a report if, just after a collection, a reference count is not what the heap says.
+pub fn verify_counts(pause: &Pause<'_>) {
+    let core = pause.heap().core();
+    if let Some(counted) = core.memory.counted.as_ref().filter(|_| !core.memory.overflowed.load(Relaxed)) {
+        abort_on(check_counts(pause, &counted.counts), "after counting references");
+    }
 }
 
 fn abort_on(outcome: Result<(), String>, when: &str) {
@@ -35,8 +45,7 @@ fn abort_on(outcome: Result<(), String>, when: &str) {
 fn check_marks(pause: &Pause<'_>) -> Result<(), String> {
     let core = pause.heap().core();
     let seen = Bitmap::new(core.memory.end()).ok_or("there is no memory for the verifier")?;
-    let mut roots = RootVisitor::default();
-    (0..pause.root_sets()).for_each(|set| pause.scan_root_set(set, &mut roots));
+    let roots = pause.roots();
     let slots = core.slots.occupied(core.slots.indexes()).map(|(.., value)| value);
     let mut pending: Vec<_> = roots.objects().chain(slots).map(|object| (None, object)).collect();
     while let Some((holder, object)) = pending.pop() {
@@ -55,6 +64,43 @@ fn check_marks(pause: &Pause<'_>) -> Result<(), String> {
     Ok(())
 }
 
+/// Counts every reference afresh.
+fn check_counts(pause: &Pause<'_>, counts: &Counts) -> Result<(), String> {
+    let core = pause.heap().core();
+    let memory = &core.memory;
+    let expected = Table::<AtomicU32>::new(memory.end()).ok_or("there is no memory for the verifier")?;
+    let add = |object: RawRef, change: i32| {
+        let cell = &expected[object.position()];
+        cell.store(cell.load(Relaxed).wrapping_add_signed(change), Relaxed);
+    };
+    if !core.regional.for_each_unapplied(|object, change| add(object, -change)) {
+        return Ok(());
+    }
+    // Stale dead objects count too, so this walks the heap where a trace would stop short.
+    // SAFETY: the walk gives only objects.
+    pause.for_each_object(|holder| {
+        unsafe { memory.object(holder) }.for_each_field(|field| add(field.get(), 1))
+    });
+    pause.for_each_slot(|_, _, value| add(value, 1));
+    let mut roots: Vec<_> = pause.roots().objects().collect();
+    roots.sort_unstable();
+    roots.dedup();
+    roots.into_iter().for_each(|root| add(root, 1));
+    let check = |object: RawRef| match (counts.get(object), expected[object.position()].load(Relaxed)) {
+        (count, expected) if count == STUCK || u32::from(count) == expected => Ok(()),
+        (count, expected) => {
+            // SAFETY: the walk gives only objects.
+            let shape = unsafe { memory.object(object) }.header >> SHAPE_SHIFT;
+            Err(format!(
+                "{object:x?}, of shape {shape}, has the count {count} instead of {}",
+                expected as i32
+            ))
+        }
+    };
+    // SAFETY: the world is stopped, and the collection is over.
+    unsafe { core.try_for_each_object(check) }
+}
+
 /// Describes the first fault found.
 pub fn check(pause: &Pause<'_>) -> Result<(), String> {
     let core = pause.heap().core();
@@ -63,7 +109,7 @@ pub fn check(pause: &Pause<'_>) -> Result<(), String> {
     let mut previous_end = 0;
     // SAFETY: the world is stopped, and each header is checked before the walk relies on it.
     unsafe {
-        memory.try_for_each_object(|object| {
+        core.try_for_each_object(|object| {
             previous_end = check_object(memory, object, previous_end)?;
             starts.set::<false>(object.position());
             Ok::<(), String>(())
@@ -97,13 +143,15 @@ pub fn check(pause: &Pause<'_>) -> Result<(), String> {
             return Some("which is no object");
         }
         let needs_card = remembers && !memory.in_young_space(holder) && memory.is_young(field.get());
-        let covered =
-            || matches!(memory.cards.state(field), (true, region) if region || memory.is_young(holder));
-        (needs_card && !covered()).then_some("which is young, but its card is clean")
+        let covered = || match &memory.counted {
+            Some(counted) => counted.log.contains(field),
+            None => matches!(memory.cards.state(field), (true, region) if region || memory.is_young(holder)),
+        };
+        (needs_card && !covered()).then_some("which is young, but is not remembered")
     };
     // SAFETY: the first walk found every header sound.
     unsafe {
-        memory.try_for_each_object(|holder| {
+        core.try_for_each_object(|holder| {
             let view = memory.object(holder);
             let mut fault = None;
             view.for_each_field(|field| fault = fault.or_else(|| Some((field, check_field(holder, field)?))));

@@ -11,6 +11,18 @@ pub struct Task(pub u64);
 impl Task {
     const SLICE: u64 = 1;
 
+    /// The payload of a tracer whose tasks are objects.
+    #[inline(always)]
+    pub fn of(object: RawRef) -> Task {
+        Task(u64::from(object.0) << 32)
+    }
+
+    /// The object of such a task, or the array of a slice.
+    #[inline(always)]
+    pub fn object(self) -> RawRef {
+        RawRef((self.0 >> 32) as u32)
+    }
+
     /// One slice of a reference array.
     pub fn slice(array: RawRef, index: usize) -> Task {
         Task(u64::from(array.0) << 32 | (index as u64) << 1 | Task::SLICE)
@@ -18,8 +30,15 @@ impl Task {
 
     #[inline(always)]
     pub fn as_slice(self) -> Option<(RawRef, usize)> {
-        (self.0 & Task::SLICE != 0).then_some((RawRef((self.0 >> 32) as u32), (self.0 as u32 >> 1) as usize))
+        (self.0 & Task::SLICE != 0).then_some((self.object(), (self.0 as u32 >> 1) as usize))
     }
+}
+
+pub enum When {
+    Now,
+    /// Once its prefetch has had time to land.
+    Later,
+    Never,
 }
 
 #[derive(Default)]
@@ -45,15 +64,17 @@ impl WorkList {
         unsafe { self.stack.set_len(len + usize::from(wanted)) };
     }
 
-    /// The next task. Some time before, `prefetch` is shown it, and may drop it by returning false.
+    /// The next task. `prefetch` is shown each task first, and says when it is to run.
     #[inline(always)]
-    pub fn pop(&mut self, prefetch: impl Fn(Task) -> bool) -> Option<Task> {
+    pub fn pop(&mut self, prefetch: impl Fn(Task) -> When) -> Option<Task> {
         while let Some(task) = self.stack.pop() {
             if task.as_slice().is_some() {
                 return Some(task);
             }
-            if !prefetch(task) {
-                continue;
+            match prefetch(task) {
+                When::Now => return Some(task),
+                When::Later => {}
+                When::Never => continue,
             }
             let oldest = std::mem::replace(&mut self.queue[self.entered % QUEUE], task);
             self.entered += 1;
@@ -74,8 +95,14 @@ impl WorkList {
 
     /// Takes over all of another list's tasks.
     pub fn absorb(&mut self, mut other: WorkList) {
-        self.stack.append(&mut other.stack);
-        self.stack.extend((other.left..other.entered).map(|index| other.queue[index % QUEUE]));
+        self.stack.append(other.all());
+    }
+
+    /// Every task. Those that have been shown to `prefetch` will be again.
+    pub fn all(&mut self) -> &mut Vec<Task> {
+        self.stack.extend((self.left..self.entered).map(|index| self.queue[index % QUEUE]));
+        self.left = self.entered;
+        &mut self.stack
     }
 
     /// Whether there is enough to give some away.

@@ -7,7 +7,9 @@ use crate::config::Collector;
 use crate::core::Core;
 use crate::object::WORD;
 use crate::object::layout::Domain;
+use crate::object::reference::RawRef;
 use crate::object::shape_table::{Scan, ShapeEntry};
+use crate::space::Memory;
 use crate::space::bump::BumpSpace;
 use crate::space::large::{LARGE_ARRAY, PAGE};
 
@@ -127,27 +129,41 @@ impl Core {
     pub fn claim_old(&self, request: &Request, limit: usize) -> Option<Claim> {
         let old = &self.memory.old;
         let _not_trimming = self.release_lock.lock();
-        (request.is_object && old.charge(request.words, limit)).then(|| self.place(request, old, false))?
+        let claim = (request.is_object && old.charge(request.words, limit))
+            .then(|| self.place(request, old, false))??;
+        if let Some(counted) = &self.memory.counted {
+            counted.regions.note_newborn(RawRef::at(claim.positions.start));
+        }
+        Some(claim)
     }
 
     /// Places an object that `space` has been charged for.
     fn place(&self, request: &Request, space: &BumpSpace, young: bool) -> Option<Claim> {
-        let large = &self.memory.large;
+        let Memory { large, holes, counted, old_starts, .. } = &self.memory;
         if request.is_large
             && let Some((array, stale)) = large.allocate(request.words, request.has_references, young)
         {
             let positions = array.position()..array.position() + request.words;
+            if let Some(counted) = counted.as_ref().filter(|_| request.has_references) {
+                counted.log.fill(positions.clone(), young);
+            }
             return Some(Claim { positions, stale, is_buffer: false });
         }
         // Where large arrays have run out of addresses, they move like any other object.
-        let hole = self.memory.holes.as_ref().filter(|_| !young).and_then(|holes| holes.take(request.words));
-        let claim = match hole {
-            Some(positions) => Claim { stale: positions.clone(), positions, is_buffer: false },
-            None => Claim::within(space, space.take_charged(request.words)?, false),
-        };
-        if !young {
-            self.memory.old_starts.set::<true>(claim.positions.start);
+        let at_top = || Some(Claim::within(space, space.take_charged(request.words)?, false));
+        if young {
+            return at_top();
         }
+        let reused =
+            |positions: Range<usize>| Claim { stale: positions.clone(), positions, is_buffer: false };
+        let claim = match counted {
+            Some(counted) => counted.regions.allocate(request.words, space).map(reused).or_else(|| {
+                space.refund(request.words);
+                None
+            }),
+            None => holes.as_ref().and_then(|holes| holes.take(request.words)).map(reused).or_else(at_top),
+        }?;
+        old_starts.set::<true>(claim.positions.start);
         Some(claim)
     }
 }

@@ -152,8 +152,9 @@ impl Mutator {
     pub fn collect_if_short(&mut self) {
         while self.heap.core().is_short() {
             if let Some(mut pause) = Pause::try_begin(&self.heap, self.local()) {
-                let old = &self.heap.core().memory.old;
-                let kind = if old.used() > old.capacity() { GcKind::Full } else { GcKind::Young };
+                let memory = &self.heap.core().memory;
+                let needs_full = memory.old.used() > memory.old.capacity() && memory.counted.is_none();
+                let kind = if needs_full { GcKind::Full } else { GcKind::Young };
                 return pause.collect(kind, Cause::AllocationFailure);
             }
         }
@@ -180,7 +181,7 @@ impl Mutator {
         // SAFETY: the claim is this thread's, and now zero.
         let object = unsafe { self.initialize(addresses.start, shape, length) };
         if !self.heap.is_young(object) {
-            self.heap.core().cycles.consider(&self.heap);
+            self.heap.core().old_generation_grew(&self.heap);
         }
         object
     }
@@ -257,7 +258,7 @@ impl Mutator {
             let count = core.safepoints_passed.fetch_add(1, Relaxed) + 1;
             if count.is_multiple_of(interval) {
                 let turn = count / interval % STRESS_FULL_PERIOD;
-                if turn % 4 == 1 && core.memory.holes.is_some() && !core.cycles.is_under_way() {
+                if turn % 4 == 1 && core.memory.is_concurrent() && !core.cycles.is_under_way() {
                     core.cycles.request(&self.heap, Cause::Stress);
                 }
                 let kind = if turn == 0 { GcKind::Full } else { GcKind::Young };

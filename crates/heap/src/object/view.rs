@@ -10,7 +10,7 @@ use super::reference::RawRef;
 use super::shape_table::{Details, Scan, ShapeEntry, ShapeTable};
 
 /// The place of a reference, in an object or in a root.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Field(usize);
 
 impl Field {

@@ -58,8 +58,8 @@ impl Heap {
     pub unsafe fn store(&self, object: RawRef, offset: usize, value: RawRef) {
         // SAFETY: the caller vouches for the field.
         let field = unsafe { self.field(object, offset) };
-        field.atomic().store(value.0, Release);
         self.core().memory.record_store(object, field, value);
+        field.atomic().store(value.0, Release);
     }
 
     /// Writes a reference field if it holds `expected` (sequentially consistent). Returns what it held.
@@ -76,8 +76,8 @@ impl Heap {
     ) -> RawRef {
         // SAFETY: the caller vouches for the field.
         let field = unsafe { self.field(object, offset) };
-        let (Ok(held) | Err(held)) = field.atomic().compare_exchange(expected.0, value.0, SeqCst, SeqCst);
         self.core().memory.record_store(object, field, value);
+        let (Ok(held) | Err(held)) = field.atomic().compare_exchange(expected.0, value.0, SeqCst, SeqCst);
         RawRef(held)
     }
 
@@ -89,9 +89,20 @@ impl Heap {
     pub unsafe fn swap(&self, object: RawRef, offset: usize, value: RawRef) -> RawRef {
         // SAFETY: the caller vouches for the field.
         let field = unsafe { self.field(object, offset) };
-        let held = field.atomic().swap(value.0, SeqCst);
         self.core().memory.record_store(object, field, value);
-        RawRef(held)
+        RawRef(field.atomic().swap(value.0, SeqCst))
+    }
+
+    /// The slow path of [`FastPaths::logged`](super::FastPaths::logged). Never collects or blocks.
+    ///
+    /// # Safety
+    /// `slot` is the address of a reference field of a valid object below `young_start`.
+    #[inline]
+    pub unsafe fn log_field(&self, slot: usize) {
+        if let Some(counted) = &self.core().memory.counted {
+            // SAFETY: the caller vouches for the field.
+            counted.log.record_first(unsafe { Field::at(slot) });
+        }
     }
 
     /// Copies elements between reference arrays, which may overlap.
@@ -110,13 +121,17 @@ impl Heap {
         let element =
             |array, index: usize| self.address(array).wrapping_add(ELEMENTS_OFFSET + 4 * index).cast::<u32>();
         let target = element(to, to_index);
+        let memory = &self.core().memory;
+        // SAFETY: `to` is a valid reference array.
+        let fields = || unsafe { memory.object(to) }.elements(target as usize..target as usize + 4 * count);
+        if let Some(counted) = memory.counted.as_ref().filter(|_| !memory.is_young(to)) {
+            fields().for_each(|field| counted.log.record(field));
+        }
         // SAFETY: both ranges are in bounds, and `copy` allows them to overlap.
         unsafe { element(from, from_index).copy_to(target, count) };
-        let memory = &self.core().memory;
-        if !memory.in_young_space(to) {
-            // SAFETY: `to` is a valid reference array.
-            let copied = unsafe { memory.object(to) }.elements(target as usize..target as usize + 4 * count);
-            copied.for_each(|field| memory.record_store(to, field, field.get()));
+        // Cards follow the values that were copied, which the source may no longer hold.
+        if !memory.in_young_space(to) && memory.counted.is_none() {
+            fields().for_each(|field| memory.record_store(to, field, field.get()));
         }
     }
 
@@ -145,8 +160,7 @@ impl Heap {
         let memory = &self.core().memory;
         if !memory.in_young_space(object) {
             // SAFETY: the caller vouches for the object.
-            unsafe { memory.object(object) }
-                .for_each_field(|field| memory.record_store(object, field, field.get()));
+            unsafe { memory.object(object) }.for_each_field(|field| memory.record_new_field(field));
         }
     }
 

@@ -9,6 +9,7 @@ use super::{Domain, Embedder, Layout, Mutator, MutatorLocal, RawRef, Shape, Slot
 use crate::core::Core;
 use crate::object::WORD;
 use crate::roots::domains::DomainState;
+use crate::space::Counted;
 use crate::space::cards::{CARD_SHIFT, REGION_SHIFT};
 use crate::{AllocError, Cause, Config, ConfigError, Statistics, Usage};
 
@@ -26,6 +27,15 @@ use crate::{AllocError, Cause, Config, ConfigError, Statistics, Usage};
 /// ```
 /// No safepoint may lie between the store and its barrier. The barrier may be left out for null, and for
 /// a holder taken from the buffer since the last safepoint, but not for one from the slow path.
+///
+/// If [`FastPaths::logged`] is set, this barrier takes its place. It comes before the store, of null too:
+/// ```text
+/// if holder < young_start && byte[logged + (slot >> 5)] & 1 << (slot >> 2 & 7) == 0 {
+///     heap.log_field(slot);
+/// }
+/// ```
+/// The holder may be null if the slot lies in the first page.
+///
 /// There is no read barrier, not even for weak referents.
 #[derive(Clone, Copy, Debug)]
 pub struct FastPaths {
@@ -43,6 +53,8 @@ pub struct FastPaths {
     pub summary: usize,
     /// A summary byte covers `1 << summary_shift` bytes.
     pub summary_shift: u32,
+    /// Where references are counted: the biased address of the table of logged fields.
+    pub logged: Option<usize>,
 }
 
 /// A heap. Clones share it.
@@ -90,6 +102,7 @@ impl Heap {
             card_shift: CARD_SHIFT,
             summary,
             summary_shift: REGION_SHIFT,
+            logged: memory.counted.as_ref().map(|counted| counted.log.biased()),
         }
     }
 
@@ -114,7 +127,10 @@ impl Heap {
             .reservations()
             .into_iter()
             .chain([memory.old_starts.blocks.reservation()])
-            .chain(self.0.full_tables.reservations());
+            .chain(self.0.full_tables.reservations())
+            .chain(memory.counted.iter().flat_map(|Counted { regions, counts, log }| {
+                [regions.taken.blocks.reservation(), counts.reservation(), log.reservation()]
+            }));
         spaces.into_iter().chain(tables.map(|table| ("GC tables", table))).collect()
     }
 
@@ -145,11 +161,11 @@ impl Heap {
 
     pub(crate) fn request_cycle(&self, cause: Cause) -> Option<u64> {
         let serves = match cause {
-            Cause::Explicit => self.0.config.cycles.serves_explicit,
+            Cause::Explicit => self.0.config.cycles.serves_explicit == Some(true),
             Cause::MetadataThreshold => self.0.config.cycles.unload_domains,
             _ => false,
         };
-        (serves && self.0.memory.holes.is_some()).then(|| self.0.cycles.request(self, cause))?
+        (serves && self.0.memory.is_concurrent()).then(|| self.0.cycles.request(self, cause))?
     }
 
     /// Attaches the calling thread, waiting for a pause to end.

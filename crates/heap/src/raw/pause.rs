@@ -93,6 +93,13 @@ impl<'a> Pause<'a> {
         }
     }
 
+    /// All of the embedder's roots.
+    pub(crate) fn roots(&self) -> RootVisitor {
+        let mut roots = RootVisitor::default();
+        (0..self.root_sets()).for_each(|set| self.scan_root_set(set, &mut roots));
+        roots
+    }
+
     /// Visits every object, reachable or not.
     pub fn for_each_object(&self, mut visit: impl FnMut(RawRef)) {
         let visit = |object| {
@@ -100,7 +107,7 @@ impl<'a> Pause<'a> {
             Ok::<(), std::convert::Infallible>(())
         };
         // SAFETY: the world is stopped, and a collection would need `&mut self`.
-        let Ok(()) = unsafe { self.heap.core().memory.try_for_each_object(visit) };
+        let Ok(()) = unsafe { self.heap.core().try_for_each_object(visit) };
     }
 
     /// Visits every root slot that holds an object.

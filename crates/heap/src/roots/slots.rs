@@ -118,6 +118,11 @@ impl SlotTable {
         0..self.used.load(Relaxed) as usize
     }
 
+    /// What each slot that has been used holds.
+    pub fn values(&self) -> &[AtomicU32] {
+        &self.values[self.indexes()]
+    }
+
     /// The slots among `indexes` that hold an object.
     pub fn occupied(&self, indexes: Range<usize>) -> impl Iterator<Item = (Slot, SlotKind, RawRef)> {
         indexes.map(|index| Slot(index as u32)).filter_map(|slot| {

@@ -70,8 +70,8 @@ impl<'gc, T: ?Sized> Field<'gc, T> {
     /// Replaces what the field holds.
     #[inline]
     pub fn set(&self, cx: Context<'gc>, value: Option<Gc<'gc, T>>) {
-        self.position.store(position_of(value), Ordering::Release);
         cx.record(self.position.as_ptr(), RawRef(position_of(value)));
+        self.position.store(position_of(value), Ordering::Release);
     }
 
     /// Stores `value` if the field holds `expected`. Returns what it held, as `Ok` if that was `expected`.
@@ -126,8 +126,9 @@ impl<'gc, T: Trace<'gc> + Copy> Locked<T> {
     /// Stores `value` and returns what the cell held.
     pub fn set(&self, cx: Context<'gc>, value: T) -> T {
         let mut held = self.0.lock();
+        cx.record_vanishing(&mut *held);
         let before = std::mem::replace(&mut *held, value);
-        cx.record_all(&mut *held);
+        cx.record_new(&mut *held);
         before
     }
 }

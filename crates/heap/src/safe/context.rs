@@ -42,18 +42,33 @@ impl<'gc> Context<'gc> {
         (self.base + object.position() * WORD) as *mut u8
     }
 
-    /// The write barrier.
+    /// The write barrier before a store.
     #[inline(always)]
     pub(super) fn record(self, field: *mut u32, value: RawRef) {
         // SAFETY: only the field's address is used.
         self.raw().core().memory.record_store_at(unsafe { view::Field::at(field as usize) }, value);
     }
 
+    /// The write barrier after a value has been written.
     #[inline(always)]
-    pub(super) fn record_all<T: Trace<'gc>>(self, value: &mut T) {
+    pub(super) fn record_new<T: Trace<'gc>>(self, value: &mut T) {
+        Self::for_each_field(value, |field| self.raw().core().memory.record_new_field(field));
+    }
+
+    /// The write barrier before a value is replaced by one whose references may lie elsewhere.
+    #[inline(always)]
+    pub(super) fn record_vanishing<T: Trace<'gc>>(self, value: &mut T) {
+        let memory = &self.raw().core().memory;
+        if memory.counted.is_some() {
+            Self::for_each_field(value, |field| memory.record_vanishing_field(field));
+        }
+    }
+
+    #[inline(always)]
+    fn for_each_field<T: Trace<'gc>>(value: &mut T, visit: impl Fn(view::Field)) {
         if T::HOLDS != Holds::Nothing {
             // SAFETY: a visitor is shown only references, and the caller has the value to itself.
-            value.trace(&mut Visitor(&mut |field| self.record(field, RawRef(unsafe { field.read() }))));
+            value.trace(&mut Visitor(&mut |field| visit(unsafe { view::Field::at(field as usize) })));
         }
     }
 
@@ -206,7 +221,7 @@ impl<'gc> Context<'gc> {
         // SAFETY: the caller has the place to itself.
         unsafe {
             place.write(value);
-            self.record_all(&mut *place);
+            self.record_new(&mut *place);
         }
     }
 

@@ -111,6 +111,10 @@ fn table(heap: &raw::Heap, name: &str, started: SystemTime) -> Vec<u8> {
     ] {
         table.number(counter, units, value);
     }
+    if heap.config().collector == crate::Collector::Regional {
+        table.number("tenure.gc.freedByCountingBytes", Units::Bytes, totals.reclaimed.by_counting);
+        table.number("tenure.gc.freedByTracingBytes", Units::Bytes, totals.reclaimed.by_tracing);
+    }
     for (index, pause) in totals.last_pauses.into_iter().enumerate() {
         let since_start = |at: std::time::Instant| nanos(at - heap.core().started);
         let (entry, exit) = pause.map_or((0, 0), |(start, end)| (since_start(start), since_start(end)));

@@ -17,11 +17,42 @@ pub struct CycleTrigger {
     last_look: Option<(Instant, usize)>,
     words_per_second: Average,
     cycle_seconds: Average,
+    /// The least that the old generation has held since it was last traced.
+    live: usize,
 }
 
 impl CycleTrigger {
     pub fn note_duration(&mut self, cycle: Duration) {
         self.cycle_seconds.add(cycle.as_secs_f64());
+    }
+
+    pub fn duration(&self) -> Duration {
+        Duration::from_secs_f64(self.cycle_seconds.mean())
+    }
+
+    pub fn note_live(&mut self, words: usize) {
+        self.live = words;
+    }
+
+    /// For a collector that counts references: only what counting has left behind calls for a trace.
+    pub fn decide_after_counting(
+        &mut self,
+        config: &CycleConfig,
+        used: usize,
+        capacity: usize,
+    ) -> Option<Trigger> {
+        self.live = self.live.min(used);
+        let halfway = (self.live + capacity) as f64 / 2.0 / capacity as f64;
+        let threshold = config.initiating_occupancy.map_or(halfway, |percent| f64::from(percent) / 100.0);
+        let (occupancy, cycle_seconds) = (used as f64 / capacity as f64, self.cycle_seconds.padded());
+        let seconds_to_full = f64::INFINITY;
+        (occupancy > threshold).then_some(Trigger {
+            reason: "occupancy",
+            occupancy,
+            threshold,
+            seconds_to_full,
+            cycle_seconds,
+        })
     }
 
     /// `used` and `capacity` are the old generation's, and `promotion` is what the next scavenge may add.

@@ -15,7 +15,8 @@ pub const MIN_YOUNG: usize = 4 * GRAIN;
 const MAX_SPAN: usize = ADDRESSABLE_WORDS - (64 << 20) / WORD;
 /// What one thread scavenges in a millisecond if all of it lives.
 const SCAVENGED_PER_MS: usize = (1 << 20) / WORD / 2;
-const SHORT_PAUSE_MS: usize = 32;
+/// The logged fields that one thread reads in its share of a millisecond's pause.
+const LOGGED_PER_MS: usize = 20_000;
 const MAX_SLOTS: usize = 1 << 26;
 
 pub fn round_down(words: usize) -> usize {
@@ -39,6 +40,8 @@ pub struct Geometry {
     pub initial_size: usize,
     pub max_size: usize,
     pub initial_young: usize,
+    /// The least that a pause goal shrinks the young generation to.
+    pub min_young: usize,
     /// The young generation's limit by the ratios; with [`Freedom::Whole`] it may pass it.
     pub max_young: usize,
     pub new_ratio: usize,
@@ -50,6 +53,7 @@ pub struct Geometry {
     pub large: usize,
     pub shapes: usize,
     pub slots: usize,
+    pub field_log_budget: usize,
 }
 
 impl Geometry {
@@ -99,11 +103,14 @@ impl Geometry {
         let survivor_ratio =
             config.survivor_ratio.unwrap_or(if config.collector == Collector::Parallel { 6 } else { 8 })
                 as usize;
-        let keeps_pauses_short =
-            config.collector == Collector::ConcurrentMarkSweep && config.new_ratio.is_none();
-        let pause_ms =
-            config.max_pause.map_or(SHORT_PAUSE_MS, |pause| pause.as_millis().min(1 << 20) as usize);
-        let cap = if keeps_pauses_short { config.threads * pause_ms * SCAVENGED_PER_MS } else { usize::MAX };
+        let is_regional = config.collector == Collector::Regional;
+        let thread_ms = config.threads * config.pause_goal().as_millis().clamp(1, 1 << 20) as usize;
+        let cap = match config.collector {
+            // Survival can jump to the whole of eden at any time, and that pause should still be near the goal.
+            Collector::Regional => 4 * thread_ms * SCAVENGED_PER_MS,
+            Collector::ConcurrentMarkSweep if config.new_ratio.is_none() => thread_ms * SCAVENGED_PER_MS,
+            _ => usize::MAX,
+        };
         let by_ratio = |size: usize| round_down(size / (new_ratio + 1)).min(cap);
         let asked_young = config.initial_young_size.map(words);
         // However large the young generation is asked to be, the old one stays usable.
@@ -112,7 +119,7 @@ impl Geometry {
         let max_young = max_young.clamp(MIN_YOUNG, max_size - min_old);
         let initial_size = words(config.initial_size);
         let initial_young = asked_young.unwrap_or(by_ratio(initial_size)).clamp(MIN_YOUNG, max_young);
-        let max_survivor = survivor_of(max_young, survivor_ratio);
+        let max_survivor = if is_regional { GRAIN } else { survivor_of(max_young, survivor_ratio) };
         let table = |most: usize, bytes_each: usize| {
             address_limit
                 .map_or(most, |limit| (limit / 64 / bytes_each).next_power_of_two().clamp(1 << 16, most))
@@ -122,6 +129,7 @@ impl Geometry {
             initial_size: initial_size.max(initial_young + MIN_YOUNG).min(max_size),
             max_size,
             initial_young,
+            min_young: asked_young.unwrap_or(round_down(max_young / 16)).clamp(MIN_YOUNG, max_young),
             max_young,
             new_ratio,
             survivor_ratio,
@@ -131,6 +139,7 @@ impl Geometry {
             large: 0,
             shapes: table(Shape::LIMIT as usize, 32),
             slots: table(MAX_SLOTS, 8),
+            field_log_budget: (thread_ms * LOGGED_PER_MS).min(max_size / 16),
         }
     }
 
@@ -154,9 +163,13 @@ impl Geometry {
         let min_free = config.min_free_ratio.unwrap_or(config.max_free_ratio.unwrap_or(100).min(min_free));
         let threads = if config.collector == Collector::Serial { 1 } else { config.threads };
         let markers = config.cycles.threads.unwrap_or(threads.div_ceil(4)).clamp(1, threads);
+        let is_regional = config.collector == Collector::Regional;
+        let serves_explicit = config.cycles.serves_explicit.or(Some(is_regional));
         Config {
             threads,
-            cycles: CycleConfig { threads: Some(markers), ..config.cycles },
+            cycles: CycleConfig { threads: Some(markers), serves_explicit, ..config.cycles },
+            max_tenuring_threshold: if is_regional { 0 } else { config.max_tenuring_threshold },
+            pretenure_size_threshold: if is_regional { 0 } else { config.pretenure_size_threshold },
             initial_size: self.initial_size * WORD,
             max_size: self.max_size * WORD,
             initial_young_size: Some(self.initial_young * WORD),

@@ -7,6 +7,7 @@ mod average;
 mod cycle_trigger;
 pub mod geometry;
 pub mod pager;
+mod pause_goal;
 mod residency;
 
 use std::ops::RangeInclusive;
@@ -17,6 +18,7 @@ use self::adaptive::Adaptive;
 use self::average::Average;
 use self::cycle_trigger::CycleTrigger;
 use self::geometry::{Freedom, GRAIN, Geometry, round_down};
+use self::pause_goal::PauseGoal;
 use crate::collect::young::Survival;
 use crate::config::{Collector, Config};
 use crate::event::Trigger;
@@ -32,6 +34,7 @@ pub struct Policy {
     config: Config,
     geometry: Geometry,
     adaptive: Option<Adaptive>,
+    pause_goal: Option<PauseGoal>,
     cycles: CycleTrigger,
     pub tenuring_threshold: u32,
     promoted: Average,
@@ -53,6 +56,7 @@ impl Policy {
     pub fn new(config: &Config, geometry: Geometry, memory: &Memory) -> Self {
         let mut policy = Policy {
             adaptive: (geometry.freedom != Freedom::Fixed).then(|| Adaptive::new(config, geometry.clone())),
+            pause_goal: memory.counted.as_ref().map(|_| PauseGoal::new(config.pause_goal(), &geometry)),
             tenuring_threshold: config.max_tenuring_threshold,
             cycles: CycleTrigger::default(),
             promoted: Average::default(),
@@ -70,7 +74,8 @@ impl Policy {
         policy.set_free_ratios(config.min_free_ratio.unwrap_or(0), config.max_free_ratio.unwrap_or(100));
         let young = policy.adaptive.as_ref().map_or(policy.geometry.initial_young, Adaptive::young_target);
         policy.set_young(memory, young);
-        memory.old.set_capacity(policy.geometry.initial_size - young);
+        memory.old.set_capacity(policy.geometry.initial_size.saturating_sub(young));
+        policy.pause_goal.iter().for_each(|goal| policy.set_young(memory, goal.young));
         policy
     }
 
@@ -94,6 +99,13 @@ impl Policy {
         // Survival grows with eden, so it is kept as a share of eden.
         let of_eden = |share: &Average| (share.padded().min(1.0) * memory.eden.capacity() as f64) as usize;
         let surviving = of_eden(&self.survival_rate) + memory.survivor().used();
+        if self.pause_goal.is_some() {
+            // Survival comes in bursts, and faulting their pages in would take several times the goal.
+            let burst = memory.eden.capacity().min(memory.old.used() / 2);
+            let in_regions = memory.old.occupied().len().saturating_sub(memory.old.used());
+            let room = self.old_limit(memory).saturating_sub(memory.old.used());
+            return (0, surviving.max(burst).min(room).saturating_sub(in_regions / 2));
+        }
         let kept = surviving.min(memory.empty_survivor().capacity());
         (kept, surviving.min(self.old_limit(memory).saturating_sub(memory.old.used())))
     }
@@ -150,8 +162,13 @@ impl Policy {
             return;
         }
         if memory.old.used() > memory.old.capacity() {
-            self.grew_to_promote = memory.holes.is_none();
+            self.grew_to_promote = !memory.is_concurrent();
             self.cover_old(memory);
+        }
+        if let Some(goal) = self.pause_goal.as_mut().filter(|_| !survival.failed) {
+            goal.after_scavenge(survival);
+            let young = goal.young;
+            return self.set_young(memory, young);
         }
         let target = memory.survivor().capacity() * self.config.target_survivor_ratio as usize / 100;
         self.tenuring_threshold = survival.first_age_over(target).min(self.config.max_tenuring_threshold);
@@ -184,19 +201,19 @@ impl Policy {
         let old_is_full =
             memory.overflowed.load(Relaxed) || memory.old.used() + wanted.unwrap_or(0) > max_old;
         let young = if old_is_full { max_young } else { round_down(memory.old.capacity() / new_ratio) };
-        self.set_young(memory, young.clamp(initial_young, max_young));
+        let by_goal = self.pause_goal.as_ref().filter(|_| !old_is_full).map(|goal| goal.young);
+        self.set_young(memory, by_goal.unwrap_or(young.clamp(initial_young, max_young)));
+        self.cycles.note_live(memory.old.used());
     }
 
     /// Why a concurrent cycle should start now, if it should.
     pub fn cycle_trigger(&mut self, memory: &Memory) -> Option<Trigger> {
         let (old, promotion) = (&memory.old, self.promoted.padded() as usize);
-        let trigger = self.cycles.decide(
-            &self.config.cycles,
-            self.free_ratios.0,
-            old.used(),
-            old.capacity(),
-            promotion,
-        );
+        let (config, min_free) = (&self.config.cycles, self.free_ratios.0);
+        let trigger = match self.pause_goal {
+            Some(_) => self.cycles.decide_after_counting(config, old.used(), old.capacity()),
+            None => self.cycles.decide(config, min_free, old.used(), old.capacity(), promotion),
+        };
         trigger.filter(|_| !memory.overflowed.load(Relaxed))
     }
 
@@ -204,14 +221,25 @@ impl Policy {
         self.cycles.note_duration(duration);
     }
 
-    pub fn after_remark(&mut self, memory: &Memory) {
+    pub fn cycle_duration(&self) -> Duration {
+        self.cycles.duration()
+    }
+
+    /// A cycle has freed what it found dead.
+    pub fn after_cycle(&mut self, memory: &Memory) {
         self.used_after = memory.survivor().used() + memory.old.used();
+        self.cycles.note_live(memory.old.used());
         self.resize_old(memory);
         // The occupied survivor must keep its room, so the young generation only grows here.
         let young = round_down(memory.old.capacity() / self.geometry.new_ratio).min(self.geometry.max_young);
-        if young > memory.eden.capacity() + 2 * memory.survivor().capacity() {
+        if self.pause_goal.is_none() && young > memory.eden.capacity() + 2 * memory.survivor().capacity() {
             self.set_young(memory, young);
         }
+    }
+
+    /// Makes the next resizing give up all that the free ratios allow.
+    pub fn shrink_at_once(&mut self) {
+        self.shrink_step = SHRINK_STEPS.len() - 1;
     }
 
     /// The old capacities that the free ratios allow.

@@ -44,6 +44,33 @@ impl Core {
         self.pager.order(ranges);
     }
 
+    /// Gives back a space's pages above both its top and a floor.
+    ///
+    /// # Safety
+    /// No thread claims memory there meanwhile.
+    unsafe fn release_above(&self, space: &BumpSpace, floor: usize) {
+        let floor = floor.max(space.top()).next_multiple_of(PAGE);
+        let end = space.touched().next_multiple_of(PAGE).min(space.end);
+        self.pager.cancel(self.memory.addresses(floor..space.end));
+        // SAFETY: nothing lies above the top, and the caller keeps it so.
+        if floor < end && unsafe { self.memory.release(floor..end) } && space.touched() <= space.end {
+            space.set_touched(floor);
+        }
+    }
+
+    /// Gives back every page above a space's top or between large arrays, whatever the capacities.
+    ///
+    /// # Safety
+    /// The world is stopped.
+    pub unsafe fn release_unused_pages(&self) {
+        let memory = &self.memory;
+        // SAFETY: nothing is claimed in a pause, and the large space offers only free pages.
+        unsafe {
+            memory.bump_spaces().into_iter().for_each(|space| self.release_above(space, 0));
+            memory.large.release_above(0, |free| memory.release(free));
+        }
+    }
+
     /// Brings resident memory down to about the heap's capacity.
     ///
     /// # Safety
@@ -63,16 +90,9 @@ impl Core {
         }
 
         let _no_claims = self.release_lock.lock();
-        let release_above = |space: &BumpSpace, floor: usize| {
-            let floor = floor.max(space.top()).next_multiple_of(PAGE);
-            let end = space.touched().next_multiple_of(PAGE).min(space.end);
-            self.pager.cancel(memory.addresses(floor..space.end));
-            // SAFETY: nothing lies above the top, and no mutator can claim memory above the floor: eden's
-            // floor is its capacity, other claims are locked out, and only a pause fills the survivors.
-            if floor < end && unsafe { memory.release(floor..end) } && space.touched() <= space.end {
-                space.set_touched(floor);
-            }
-        };
+        // SAFETY: no mutator can claim memory above a floor: eden's is its capacity, other claims are locked
+        // out, and only a pause fills the survivors.
+        let release_above = |space, floor| unsafe { self.release_above(space, floor) };
         if !memory.overflowed.load(std::sync::atomic::Ordering::Relaxed) {
             for space in &spaces[1..] {
                 release_above(space, space.start + space.capacity());

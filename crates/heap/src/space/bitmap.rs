@@ -29,6 +29,18 @@ pub fn set_bits<const SHARED: bool>(block: &AtomicU64, bits: u64) -> u64 {
     before
 }
 
+/// The bits at which `length` set bits in a row begin.
+#[inline(always)]
+pub fn runs(mut bits: u64, length: usize) -> u64 {
+    let mut covered = 1;
+    while covered < length {
+        let step = covered.min(length - covered);
+        bits &= bits >> step;
+        covered += step;
+    }
+    bits
+}
+
 impl Bitmap {
     pub fn new(words: usize) -> Option<Bitmap> {
         Some(Bitmap { blocks: Table::new(words / BLOCK + 2)? })
@@ -50,14 +62,22 @@ impl Bitmap {
     }
 
     /// Sets a range whose blocks no other thread is writing.
-    pub fn set_range(&self, mut positions: Range<usize>) {
-        while !positions.is_empty() {
-            let count = positions.len().min(BLOCK - positions.start % BLOCK);
-            set_bits::<false>(
-                &self.blocks[positions.start / BLOCK],
-                u64::MAX >> (BLOCK - count) << (positions.start % BLOCK),
-            );
-            positions.start += count;
+    pub fn set_range(&self, positions: Range<usize>) {
+        self.update_range(positions, |block, bits| block | bits);
+    }
+
+    /// Clears a range whose blocks no other thread is writing.
+    #[inline(always)]
+    pub fn unset_range(&self, positions: Range<usize>) {
+        self.update_range(positions, |block, bits| block & !bits);
+    }
+
+    #[inline(always)]
+    fn update_range(&self, Range { mut start, end }: Range<usize>, update: impl Fn(u64, u64) -> u64) {
+        while start < end {
+            let (block, count) = (&self.blocks[start / BLOCK], (end - start).min(BLOCK - start % BLOCK));
+            block.store(update(block.load(Relaxed), u64::MAX >> (BLOCK - count) << (start % BLOCK)), Relaxed);
+            start += count;
         }
     }
 
@@ -97,6 +117,22 @@ impl Bitmap {
             bits = self.block(index) ^ invert;
         }
         (index * BLOCK + bits.trailing_zeros() as usize).min(positions.end)
+    }
+
+    /// The first of `length` clear bits in a row, in a range that ends with a block.
+    #[inline]
+    pub fn find_zeros(&self, within: Range<usize>, length: usize) -> Option<usize> {
+        // The clear bits with which the blocks so far end.
+        let mut carried = 0;
+        (within.start / BLOCK..within.end / BLOCK).find_map(|block| {
+            let free = !self.block(block) & !bits_below(within.start.max(block * BLOCK));
+            if carried + free.trailing_ones() as usize >= length {
+                return Some(block * BLOCK - carried);
+            }
+            carried = if free == u64::MAX { carried + BLOCK } else { free.leading_ones() as usize };
+            let starts = if length < BLOCK { runs(free, length) } else { 0 };
+            (starts != 0).then(|| block * BLOCK + starts.trailing_zeros() as usize)
+        })
     }
 
     /// The last set bit in a range.

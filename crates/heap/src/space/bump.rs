@@ -105,6 +105,11 @@ impl BumpSpace {
         self.charge_regardless(padding);
     }
 
+    /// Makes room below the top for regions, which are charged for as they fill.
+    pub fn raise_top(&self, position: usize) {
+        self.fill.top.fetch_max(position, Relaxed);
+    }
+
     /// Gives back an unused range if it is still at the top.
     pub fn give_back(&self, range: Range<usize>) -> bool {
         let at_top = self.fill.top.compare_exchange(range.end, range.start, Relaxed, Relaxed).is_ok();

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use parking_lot::Mutex;
 
 use super::CHUNK;
-use super::bitmap::{BLOCK, Bitmap, bits_below};
+use super::bitmap::{BLOCK, Bitmap, bits_below, runs};
 
 /// A chunk of class `n` can take an object of `CLASSES[n]` words: 2 to 8, then four steps to each doubling.
 const CLASSES: [usize; 47] = {
@@ -38,18 +38,6 @@ pub struct FreeWords {
     pub scattered: usize,
     /// In holes of fewer than four words, which most objects cannot use.
     pub slivers: usize,
-}
-
-/// The bits at which `length` set bits in a row begin.
-#[inline(always)]
-fn runs(mut bits: u64, length: usize) -> u64 {
-    let mut covered = 1;
-    while covered < length {
-        let step = covered.min(length - covered);
-        bits &= bits >> step;
-        covered += step;
-    }
-    bits
 }
 
 impl Holes {
@@ -85,25 +73,10 @@ impl Holes {
         // Room for a class lies no earlier than the first room for a smaller one.
         let fitting = CLASSES
             .iter()
-            .take_while(|&&words| self.find(from..end, words).inspect(|&at| from = at).is_some());
+            .take_while(|&&words| self.taken.find_zeros(from..end, words).inspect(|&at| from = at).is_some());
         if let Some(class) = fitting.count().checked_sub(1) {
             self.chunks.lock()[class].push(chunk);
         }
-    }
-
-    /// The first place for `words` in a range that ends with a block.
-    fn find(&self, within: Range<usize>, words: usize) -> Option<usize> {
-        // The free words with which the blocks so far end.
-        let mut carried = 0;
-        (within.start / BLOCK..within.end / BLOCK).find_map(|block| {
-            let free = !self.taken.block(block) & !bits_below(within.start.max(block * BLOCK));
-            if carried + free.trailing_ones() as usize >= words {
-                return Some(block * BLOCK - carried);
-            }
-            carried = if free == u64::MAX { carried + BLOCK } else { free.leading_ones() as usize };
-            let starts = if words < BLOCK { runs(free, words) } else { 0 };
-            (starts != 0).then(|| block * BLOCK + starts.trailing_zeros() as usize)
-        })
     }
 
     /// Takes room for one object.
@@ -131,7 +104,12 @@ impl HoleCursor {
     /// `may_open` is asked before each new chunk.
     #[inline(always)]
     pub fn reserve(&mut self, holes: &Holes, words: usize, may_open: impl FnOnce() -> bool) -> Option<usize> {
-        if self.top + words <= self.end { Some(self.top) } else { self.advance(holes, words, may_open) }
+        if self.has_room(words) { Some(self.top) } else { self.advance(holes, words, may_open) }
+    }
+
+    #[inline(always)]
+    pub fn has_room(&self, words: usize) -> bool {
+        self.top + words <= self.end
     }
 
     #[inline(always)]
@@ -156,7 +134,7 @@ impl HoleCursor {
         let Some(chunk_end) = self.chunk.map(|chunk| (chunk + 1) * CHUNK) else { return false };
         holes.taken.set_range(self.start..self.top);
         self.start = self.top;
-        let Some(start) = holes.find(from..chunk_end, words) else { return false };
+        let Some(start) = holes.taken.find_zeros(from..chunk_end, words) else { return false };
         (self.start, self.top, self.end) = (start, start, holes.taken.next_one(start..chunk_end));
         true
     }

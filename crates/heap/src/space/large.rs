@@ -46,7 +46,7 @@ pub struct LargeSpace {
 #[derive(Default)]
 struct Pages {
     young: Vec<LargeArray>,
-    old: Vec<LargeArray>,
+    old: BTreeMap<RawRef, LargeArray>,
     /// The gaps below `top`, as start to size and as (size, start).
     gaps: BTreeMap<usize, usize>,
     gaps_by_size: BTreeSet<(usize, usize)>,
@@ -120,7 +120,11 @@ impl LargeSpace {
         pages.touched = pages.touched.max(start + words);
         let array = LargeArray { object: RawRef::at(start), words, has_references };
         self.label(array.object).store(if young { YOUNG } else { OLD }, Relaxed);
-        if young { &mut pages.young } else { &mut pages.old }.push(array);
+        if young {
+            pages.young.push(array);
+        } else {
+            pages.old.insert(array.object, array);
+        }
         Some((array.object, stale))
     }
 
@@ -154,11 +158,26 @@ impl LargeSpace {
 
     pub fn arrays(&self) -> Vec<LargeArray> {
         let pages = self.pages.lock();
-        [&pages.old[..], &pages.young[..]].concat()
+        pages.old.values().chain(&pages.young).copied().collect()
     }
 
     pub fn for_each_old(&self, visit: impl FnMut(&LargeArray)) {
-        self.pages.lock().old.iter().for_each(visit);
+        self.pages.lock().old.values().for_each(visit);
+    }
+
+    /// The old array that a position lies in.
+    pub fn old_array_at(&self, position: usize) -> Option<LargeArray> {
+        let pages = self.pages.lock();
+        let (_, &array) = pages.old.range(..=RawRef::at(position)).next_back()?;
+        array.positions().contains(&position).then_some(array)
+    }
+
+    /// Frees an old array and returns its size.
+    pub fn free_old(&self, array: RawRef) -> usize {
+        let mut pages = self.pages.lock();
+        let array = pages.old.remove(&array).expect("only an old array is freed alone");
+        pages.free(array.positions());
+        array.words
     }
 
     /// Ends a scavenge: frees the young arrays that it did not reach, after showing each to `dying`.
@@ -166,7 +185,7 @@ impl LargeSpace {
         let mut pages = self.pages.lock();
         for array in std::mem::take(&mut pages.young) {
             match self.label(array.object).load(Relaxed) {
-                OLD => pages.old.push(array),
+                OLD => _ = pages.old.insert(array.object, array),
                 SURVIVING => {
                     self.label(array.object).store(YOUNG, Relaxed);
                     pages.young.push(array);
@@ -184,14 +203,13 @@ impl LargeSpace {
     pub fn sweep_all(&self, old_room: usize, mut keep: impl FnMut(&LargeArray) -> bool) -> (usize, usize) {
         let mut pages = self.pages.lock();
         let (mut old, mut young) = (0, 0);
-        for array in [std::mem::take(&mut pages.old), std::mem::take(&mut pages.young)].into_iter().flatten()
-        {
+        for array in std::mem::take(&mut pages.old).into_values().chain(std::mem::take(&mut pages.young)) {
             if !keep(&array) {
                 pages.free(array.positions());
             } else if !self.is_young(array.object) || old + array.words <= old_room {
                 self.promote(array.object);
                 old += array.words;
-                pages.old.push(array);
+                pages.old.insert(array.object, array);
             } else {
                 young += array.words;
                 pages.young.push(array);

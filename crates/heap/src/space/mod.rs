@@ -12,9 +12,13 @@
 pub mod bitmap;
 pub mod bump;
 pub mod cards;
+pub mod counts;
+pub mod field_log;
 pub mod holes;
 pub mod large;
+pub mod regions;
 mod reserve;
+pub mod supply;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
@@ -22,8 +26,11 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering:
 use self::bitmap::{BLOCK, Bitmap};
 use self::bump::BumpSpace;
 use self::cards::{CARD, CardTable};
+use self::counts::Counts;
+use self::field_log::FieldLog;
 use self::holes::Holes;
 use self::large::LargeSpace;
+use self::regions::Regions;
 use crate::event::{SpaceUsage, Usage};
 use crate::object::WORD;
 use crate::object::reference::RawRef;
@@ -37,6 +44,14 @@ pub const CHUNK: usize = 8192;
 /// What stress mode writes over dead memory: no valid header, and no reference into a small heap.
 const POISON: u8 = 0xfb;
 
+/// The side tables of an old generation whose references are counted.
+pub struct Counted {
+    pub regions: Regions,
+    pub counts: Counts,
+    /// Takes the place of the cards.
+    pub log: FieldLog,
+}
+
 pub struct Memory {
     /// The address of position 0.
     pub base: usize,
@@ -47,10 +62,12 @@ pub struct Memory {
     survivors: [BumpSpace; 2],
     occupied_survivor: AtomicUsize,
     pub cards: CardTable,
-    /// The barrier notes values from here up: those that may be young, or all if marking is concurrent.
+    /// The barrier notes values from here up: those that may be young, all objects if marking is concurrent,
+    /// and null too if references are counted.
     pub remembered_from: usize,
     /// Present if the old generation is swept rather than compacted.
     pub holes: Option<Holes>,
+    pub counted: Option<Counted>,
     /// Where each object in the old space starts. The gaps between them hold garbage.
     pub old_starts: Bitmap,
     /// A full collection left objects in the young generation, so the cards are stale and only another full
@@ -79,6 +96,11 @@ impl Memory {
     /// The position after the last space.
     pub fn end(&self) -> usize {
         self.survivors[1].end
+    }
+
+    /// Whether the old generation is collected beside the program.
+    pub fn is_concurrent(&self) -> bool {
+        self.holes.is_some() || self.counted.is_some()
     }
 
     /// The survivor that holds objects between collections.
@@ -139,21 +161,56 @@ impl Memory {
         }
     }
 
-    /// The write barrier: call it after storing `value` in a field of `holder`.
+    /// The write barrier: call it before storing `value` in a field of `holder`.
     #[inline(always)]
     pub fn record_store(&self, holder: RawRef, field: Field, value: RawRef) {
         if !self.in_young_space(holder) && value.position() >= self.remembered_from {
-            self.cards.dirty(field);
+            self.remember(field);
         }
     }
 
     /// The write barrier for a field whose holder is unknown, and which may lie outside the heap.
     #[inline(always)]
     pub fn record_store_at(&self, field: Field, value: RawRef) {
-        if self.addresses(self.old.start..self.eden.start).contains(&field.address())
-            && value.position() >= self.remembered_from
-        {
-            self.cards.dirty(field);
+        if self.needs_barrier(field) && value.position() >= self.remembered_from {
+            self.remember(field);
+        }
+    }
+
+    #[inline(always)]
+    fn needs_barrier(&self, field: Field) -> bool {
+        self.addresses(self.old.start..self.eden.start).contains(&field.address())
+    }
+
+    #[inline(always)]
+    fn remember(&self, field: Field) {
+        match &self.counted {
+            Some(counted) => counted.log.record(field),
+            None => self.cards.dirty(field),
+        }
+    }
+
+    /// The write barrier after a reference has been written where there was none, possibly outside the heap.
+    #[inline(always)]
+    pub fn record_new_field(&self, field: Field) {
+        if !self.needs_barrier(field) {
+            return;
+        }
+        match &self.counted {
+            Some(Counted { log, .. }) if field.address() >= self.address(self.large.start) => {
+                log.record_new(field)
+            }
+            Some(Counted { log, .. }) => log.record_place(field, RawRef::NULL),
+            None if field.get().position() >= self.remembered_from => self.cards.dirty(field),
+            None => {}
+        }
+    }
+
+    /// The write barrier before a reference gives way to other data, possibly outside the heap.
+    #[inline(always)]
+    pub fn record_vanishing_field(&self, field: Field) {
+        if let Some(counted) = self.counted.as_ref().filter(|_| self.needs_barrier(field)) {
+            counted.log.record_place(field, field.get());
         }
     }
 

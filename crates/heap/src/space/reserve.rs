@@ -1,13 +1,17 @@
 //! Reserves a heap's addresses and side tables.
 
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
+use std::task::Waker;
 
-use super::Memory;
 use super::bitmap::Bitmap;
 use super::bump::BumpSpace;
 use super::cards::CardTable;
+use super::counts::Counts;
+use super::field_log::FieldLog;
 use super::holes::Holes;
 use super::large::LargeSpace;
+use super::regions::Regions;
+use super::{Counted, Memory};
 use crate::config::{Collector, Config};
 use crate::object::WORD;
 use crate::object::shape_table::ShapeTable;
@@ -17,8 +21,8 @@ use crate::sys::mapping::{HUGE_PAGE_BYTES, Mapping};
 const HUGE_PAGE: usize = HUGE_PAGE_BYTES / WORD;
 
 impl Memory {
-    /// Returns `None` if the system refuses the addresses.
-    pub fn reserve(config: &Config, geometry: &Geometry) -> Option<Memory> {
+    /// Returns `None` if the system refuses the addresses. `collector` wakes the thread that runs cycles.
+    pub fn reserve(config: &Config, geometry: &Geometry, collector: Waker) -> Option<Memory> {
         // Whole huge pages keep the spaces' ends from sharing one. The last lets a copy overrun its object.
         let [old, large, eden, survivor] = geometry.ranges().map(|words| words.next_multiple_of(HUGE_PAGE));
         let words = old + large + eden + 2 * survivor + HUGE_PAGE;
@@ -32,9 +36,22 @@ impl Memory {
             BumpSpace::new(start..start + survivor, geometry.max_survivor)
         };
         let sweeps = config.collector == Collector::ConcurrentMarkSweep;
+        let counted = match config.collector {
+            Collector::Regional => Some(Counted {
+                regions: Regions::new(large_start, old_start + words)?,
+                counts: Counts::new(eden_start)?,
+                log: FieldLog::new(base, eden_start, geometry.field_log_budget, collector)?,
+            }),
+            _ => None,
+        };
         let memory = Memory {
             base,
-            remembered_from: if sweeps { old_start } else { large_start },
+            remembered_from: match config.collector {
+                Collector::Regional => 0,
+                Collector::ConcurrentMarkSweep => old_start,
+                _ => large_start,
+            },
+            counted,
             holes: if sweeps { Some(Holes::new(large_start)?) } else { None },
             shapes: ShapeTable::new(geometry.shapes)?,
             old: BumpSpace::new(old_start..large_start, geometry.max_old),

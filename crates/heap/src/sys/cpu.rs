@@ -32,3 +32,13 @@ pub fn accelerated<R>(work: impl FnOnce() -> R) -> R {
     }
     work()
 }
+
+/// As [`prefetch`], for a line that is about to be written.
+#[inline(always)]
+pub fn prefetch_to_write(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch never faults, and a processor without this one ignores it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
+    };
+}

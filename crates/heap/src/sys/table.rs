@@ -49,6 +49,12 @@ impl<T: Zeroed> Table<T> {
         unsafe { part.as_ptr().cast_mut().write_bytes(0, part.len()) };
     }
 
+    /// Gives back the whole pages of a range that is zero, and that no other thread is using.
+    pub fn release(&self, range: Range<usize>) {
+        // SAFETY: the pages read as zero again, which is a valid value, and the elements are interior-mutable.
+        unsafe { self.mapping.release(self.addresses(range)) };
+    }
+
     /// An element, without a bounds check in release builds.
     ///
     /// # Safety

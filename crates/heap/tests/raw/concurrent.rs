@@ -11,7 +11,7 @@ fn concurrent(megabytes: usize, initiating_occupancy: u32) -> Config {
     let cycles = CycleConfig {
         initiating_occupancy,
         occupancy_only: true,
-        serves_explicit: true,
+        serves_explicit: Some(true),
         ..CycleConfig::default()
     };
     Config {
@@ -20,10 +20,6 @@ fn concurrent(megabytes: usize, initiating_occupancy: u32) -> Config {
         max_young_size: Some(MB),
         ..config(Collector::ConcurrentMarkSweep, megabytes)
     }
-}
-
-fn count(thread: &Thread, kind: GcKind) -> usize {
-    thread.events().iter().filter(|event| event.kind == kind).count()
 }
 
 #[test]
@@ -39,10 +35,7 @@ fn a_cycle_frees_old_garbage_and_moves_nothing() {
 
     assert!(thread.nodes(kept).eq(before));
     assert!((MB..MB + MB / 8).contains(&thread.heap().usage().old.used));
-    assert_eq!(
-        [GcKind::InitialMark, GcKind::Remark, GcKind::Full].map(|kind| count(&thread, kind)),
-        [1, 1, 0]
-    );
+    assert_eq!([GcKind::InitialMark, GcKind::Remark, GcKind::Full].map(|kind| thread.count(kind)), [1, 1, 0]);
 }
 
 #[test]
@@ -68,7 +61,7 @@ fn a_cycle_settles_references_and_unloads_domains() {
 
     assert_eq!(thread.take_pending(), [1, 2]);
     assert_eq!(thread.id(thread.load(thread.get(references[1]), 0)), 9);
-    assert_eq!((count(&thread, GcKind::Full), &*thread.runtime.log.dead_domains.lock()), (0, &vec![domain]));
+    assert_eq!((thread.count(GcKind::Full), &*thread.runtime.log.dead_domains.lock()), (0, &vec![domain]));
 }
 
 #[test]
@@ -76,12 +69,10 @@ fn a_cycle_starts_above_the_initiating_occupancy() {
     let mut thread = Thread::new(concurrent(21, 50));
     thread.live_data(8 * MB);
     thread.collect_young();
-    assert_eq!(count(&thread, GcKind::InitialMark), 0);
+    assert_eq!(thread.count(GcKind::InitialMark), 0);
     thread.live_data(4 * MB);
-    while count(&thread, GcKind::Remark) == 0 {
-        thread.mutator.blocking(std::thread::yield_now);
-    }
-    assert_eq!(count(&thread, GcKind::Full), 0);
+    thread.wait_until(|thread| thread.count(GcKind::Remark) > 0);
+    assert_eq!(thread.count(GcKind::Full), 0);
 }
 
 #[test]
@@ -100,7 +91,7 @@ fn holes_are_reused_by_objects_of_mixed_sizes_without_compaction() {
     }
     let old = thread.heap().usage().old;
     assert!(old.used * 100 > old.committed * 60, "{old:?}");
-    assert_eq!(count(&thread, GcKind::Full), 0);
+    assert_eq!(thread.count(GcKind::Full), 0);
     assert!((0..CELLS).all(|cell| {
         thread.bytes(thread.load(thread.get(table), cell)).iter().all(|&byte| byte == cell as u8)
     }));
@@ -129,7 +120,8 @@ fn references_that_move_behind_the_markers_back_are_not_lost() {
     }
 }
 
-fn shuffle_references(runtime: Runtime) {
+/// Runs until a dozen cycles have begun.
+pub fn shuffle_references(runtime: Runtime) {
     const THREADS: u32 = 3;
     const ROWS: u32 = 60;
     const COLUMNS: u32 = 500;
@@ -149,7 +141,7 @@ fn shuffle_references(runtime: Runtime) {
         }
         let (in_hand, slot) = (thread.root(RawRef::NULL), thread.new_slot(SlotKind::Strong, RawRef::NULL));
         let mut random = seed;
-        while count(&thread, GcKind::Remark) < 12 {
+        while thread.count(GcKind::InitialMark) < 12 {
             for _ in 0..2000 {
                 random = random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
                 let (row, column) = ((random >> 8) % ROWS, (random >> 16) % COLUMNS);

@@ -4,6 +4,7 @@ mod concurrent;
 mod generations;
 mod model;
 mod references;
+mod regional;
 mod runtime;
 mod sizing;
 mod threads;

@@ -154,9 +154,9 @@ impl World {
                 self.thread.collect_full();
                 // A cycle keeps what died while it marked.
                 let config = self.thread.heap().config();
-                self.compare(
-                    config.collector != Collector::ConcurrentMarkSweep || !config.cycles.serves_explicit,
-                );
+                let has_cycles =
+                    matches!(config.collector, Collector::ConcurrentMarkSweep | Collector::Regional);
+                self.compare(!has_cycles || config.cycles.serves_explicit == Some(false));
             }
         }
         Some(())
@@ -271,8 +271,9 @@ fn holds_the_model(collector: Collector) {
                 max_young_size: (variant == 3).then_some(MB),
                 // Cycles run back to back, and half of the cases also use them where they ask for a full collection.
                 cycles: CycleConfig {
-                    initiating_occupancy: Some(0),
-                    serves_explicit: megabytes % 2 == 0,
+                    // The regional collector compacts only between cycles.
+                    initiating_occupancy: (collector != Collector::Regional || threshold < 2).then_some(0),
+                    serves_explicit: Some(megabytes % 2 == 0),
                     scavenge_before_remark: threshold % 2 == 0,
                     threads: Some(1 + megabytes % 3),
                     ..CycleConfig::default()
@@ -306,4 +307,9 @@ fn par_new_holds_the_model() {
 #[test]
 fn concurrent_mark_sweep_holds_the_model() {
     holds_the_model(Collector::ConcurrentMarkSweep);
+}
+
+#[test]
+fn regional_holds_the_model() {
+    holds_the_model(Collector::Regional);
 }

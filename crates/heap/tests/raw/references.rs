@@ -39,6 +39,10 @@ fn weak_clears_before_finalization_and_phantom_after() {
         assert_eq!([referent(&thread, phantom), thread.heap().slot(slot)], [referent(&thread, finalizer); 2]);
 
         thread.store(thread.get(finalizer), 0, RawRef::NULL);
+        // The regional collector has no survivor space, so the object is old by now.
+        if collector == Collector::Regional {
+            thread.collect_full();
+        }
         assert_eq!(pending_after(&mut thread), [3]);
         assert_eq!([referent(&thread, phantom), thread.heap().slot(slot)], [RawRef::NULL; 2]);
     }

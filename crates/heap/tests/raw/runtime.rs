@@ -14,8 +14,13 @@ use tenure_heap::raw::{
 use tenure_heap::{AllocError, Cause, Collector, Config, GcEvent, GcKind};
 
 pub const MB: usize = 1 << 20;
-pub const COLLECTORS: [Collector; 4] =
-    [Collector::Serial, Collector::Parallel, Collector::ParNew, Collector::ConcurrentMarkSweep];
+pub const COLLECTORS: [Collector; 5] = [
+    Collector::Serial,
+    Collector::Parallel,
+    Collector::ParNew,
+    Collector::ConcurrentMarkSweep,
+    Collector::Regional,
+];
 const TIMEOUT: Duration = Duration::from_secs(300);
 
 /// A heap of a fixed size that verifies itself around each collection.
@@ -30,6 +35,14 @@ pub fn config(collector: Collector, megabytes: usize) -> Config {
         verify_after: true,
         ..Config::default()
     }
+}
+
+pub fn is_resident(address: *mut u8) -> bool {
+    let mut flags = 0u8;
+    // SAFETY: the page is mapped, and one byte receives its state.
+    let status = unsafe { libc::mincore(address.map_addr(|at| at & !4095).cast(), 1, &mut flags) };
+    assert_eq!(status, 0);
+    flags & 1 != 0
 }
 
 /// What an object is. Each has an id: an instance at offset 4, an array in its length.
@@ -143,6 +156,17 @@ impl Thread {
 
     pub fn events(&self) -> Vec<GcEvent> {
         self.runtime.log.events.lock().clone()
+    }
+
+    pub fn count(&self, kind: GcKind) -> usize {
+        self.runtime.log.events.lock().iter().filter(|event| event.kind == kind).count()
+    }
+
+    /// Lets the heap's own thread work until something holds. The watchdog ends a wait that never does.
+    pub fn wait_until(&mut self, holds: impl Fn(&Thread) -> bool) {
+        while !holds(self) {
+            self.mutator.blocking(|| std::thread::sleep(Duration::from_millis(1)));
+        }
     }
 
     fn shape(&mut self, kind: Kind) -> Shape {

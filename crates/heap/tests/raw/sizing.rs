@@ -6,7 +6,7 @@ use std::time::Duration;
 use tenure_heap::raw::{Heap, RawRef};
 use tenure_heap::{AllocError, Cause, Collector, Config, GcKind};
 
-use crate::runtime::{Kind, Log, MB, Thread, config};
+use crate::runtime::{Kind, Log, MB, Thread, config, is_resident};
 
 fn quick(collector: Collector, initial: usize, max: usize) -> Config {
     Config { initial_size: initial * MB, verify_before: false, verify_after: false, ..config(collector, max) }
@@ -78,13 +78,7 @@ fn shrinking_gives_pages_back() {
         thread.live_data(32 * MB);
         thread.collect_full();
         let last_page = thread.heap().address(roots.iter().map(|&root| thread.get(root)).max().unwrap());
-        let is_resident = || {
-            let mut flags = 0u8;
-            // SAFETY: the page is mapped, and one byte receives its state.
-            let status = unsafe { libc::mincore(last_page.map_addr(|at| at & !4095).cast(), 1, &mut flags) };
-            assert_eq!(status, 0);
-            flags & 1 != 0
-        };
+        let is_resident = || is_resident(last_page);
         assert!(is_resident());
         (0..=roots.len()).for_each(|root| thread.set(crate::runtime::Root(root), RawRef::NULL));
         (0..8).for_each(|_| thread.collect_full());

@@ -70,13 +70,14 @@ impl Lowering<'_> {
     pub fn store(&mut self, node: Value, access: Access) {
         let args = &self.graph[node].args;
         let (stored, base) = (self.get(args[access.address_args()]), self.base(access, args));
-        let flags = self.access_flags();
-        match access.mem.shift() {
-            0 => self.ins().istore8(flags, stored, base, access.offset),
-            1 => self.ins().istore16(flags, stored, base, access.offset),
-            _ => self.ins().store(flags, stored, base, access.offset),
-        };
-        self.barrier(node, access, base);
+        self.with_barrier(node, access, base, |this| {
+            let flags = this.access_flags();
+            match access.mem.shift() {
+                0 => this.ins().istore8(flags, stored, base, access.offset),
+                1 => this.ins().istore16(flags, stored, base, access.offset),
+                _ => this.ins().store(flags, stored, base, access.offset),
+            }
+        });
     }
 
     pub fn atomic(&mut self, node: Value, op: AtomicOp, access: Access) -> clif::Value {
@@ -84,16 +85,12 @@ impl Lowering<'_> {
         let (base, operands) = (self.base(access, args), &args[access.address_args()..]);
         let address = self.ins().iadd_imm_s(base, i64::from(access.offset));
         let (first, ty) = (self.get(operands[0]), clif_type(access.mem.ty()));
-        let old = match op {
-            AtomicOp::CompareExchange => {
-                let new = self.get(operands[1]);
-                self.ins().atomic_cas(TRUSTED, address, first, new)
-            }
-            AtomicOp::Swap => self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, first),
-            AtomicOp::Add => self.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Add, address, first),
-        };
-        self.barrier(node, access, base);
-        old
+        let last = self.get(operands[operands.len() - 1]);
+        self.with_barrier(node, access, base, |this| match op {
+            AtomicOp::CompareExchange => this.ins().atomic_cas(TRUSTED, address, first, last),
+            AtomicOp::Swap => this.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Xchg, address, first),
+            AtomicOp::Add => this.ins().atomic_rmw(ty, TRUSTED, AtomicRmwOp::Add, address, first),
+        })
     }
 
     /// A locked update orders as `mfence` does, and is several times quicker.
@@ -103,13 +100,29 @@ impl Lowering<'_> {
         self.ins().atomic_rmw(I32, TRUSTED, AtomicRmwOp::Add, scratch, zero);
     }
 
+    fn with_barrier<R>(
+        &mut self,
+        node: Value,
+        access: Access,
+        base: clif::Value,
+        write: impl FnOnce(&mut Self) -> R,
+    ) -> R {
+        let args = &self.graph[node].args;
+        let may_need_one = access.mem == Mem::Ref && self.newest != Some(args[0]);
+        if may_need_one && self.target.logs_fields {
+            self.barrier(node, access, base);
+        }
+        let result = write(self);
+        let stores_null = args.last().is_some_and(|&stored| self.graph.constant_of(stored).is_some());
+        if may_need_one && !self.target.logs_fields && !stores_null {
+            self.barrier(node, access, base);
+        }
+        result
+    }
+
     /// Only the test for an old holder is inline. The rest finds the slot's address in the scratch word.
     fn barrier(&mut self, node: Value, access: Access, base: clif::Value) {
         let args = &self.graph[node].args;
-        let stores_null = args.last().is_some_and(|&stored| self.graph.constant_of(stored).is_some());
-        if access.mem != Mem::Ref || stores_null || self.newest == Some(args[0]) {
-            return;
-        }
         let slot = self.ins().iadd_imm_s(base, i64::from(access.offset));
         self.cursor.ins().store(TRUSTED, slot, self.frame_address, 0);
         let (holder, young_start) = (self.get(args[0]), i64::from(self.target.young_start));

@@ -51,6 +51,8 @@ pub struct Target {
     pub entry_offset: i32,
     /// Objects from here up need no write barrier.
     pub young_start: u32,
+    /// Whether the barrier comes before a store, of null too, to see what the field held.
+    pub logs_fields: bool,
 }
 
 /// An optimised graph, and what surrounds it.

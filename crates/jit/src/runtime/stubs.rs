@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use tenure_heap::raw::FastPaths;
-use tenure_vm::JavaThread;
+use tenure_vm::{JavaThread, heap};
 
 use super::{deopt, dispatch, transitions};
 use crate::backend::Stub;
@@ -25,7 +25,11 @@ pub const SAVED_EXIT: isize = -8;
 /// The least remembered value, the card table and its shift, and the summary table and its shift.
 static BARRIER: [AtomicU64; 5] = [const { AtomicU64::new(0) }; 5];
 
+/// The table of logged fields.
+static LOGGED: AtomicU64 = AtomicU64::new(0);
+
 pub fn configure_barrier(paths: &FastPaths) {
+    LOGGED.store(paths.logged.unwrap_or(0) as u64, Relaxed);
     let words = [
         paths.remembered_from.into(),
         paths.cards as u64,
@@ -40,6 +44,7 @@ pub fn address(stub: Stub) -> usize {
     let routine: unsafe extern "C" fn() = match stub {
         Stub::Runtime => runtime,
         Stub::Site => site,
+        Stub::Barrier if heap().fast_paths().logged.is_some() => logging_barrier,
         Stub::Barrier => barrier,
         Stub::EntryPoll => entry_poll,
     };
@@ -137,6 +142,33 @@ unsafe extern "C" fn barrier() {
         "2:", "pop rax", "ret 8",
         barrier = sym BARRIER,
     )
+}
+
+/// The holder is old or null, and the store is yet to come. Only a field's first store in an epoch leaves this stub.
+#[rustfmt::skip]
+#[unsafe(naked)]
+unsafe extern "C" fn logging_barrier() {
+    naked_asm!(
+        "push rax", "push rcx", "mov rcx, [rsp + 24]",
+        "mov rax, rcx", "shr rax, 5", "add rax, [rip + {logged}]", "movzx eax, byte ptr [rax]",
+        "shr ecx, 2", "and ecx, 7", "bt eax, ecx", "jnc 3f",
+        "2:", "pop rcx", "pop rax", "ret 8",
+        "3:", "push rbp", "mov rbp, rsp",
+        ".irp register, rdx, rsi, rdi, r8, r9, r10, r11", "push \\register", ".endr",
+        "sub rsp, 128", "and rsp, -16",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", "movsd [rsp + 8 * \\n], xmm\\n", ".endr",
+        "mov rdi, [rbp + 32]", "call {log}",
+        ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", "movsd xmm\\n, [rsp + 8 * \\n]", ".endr",
+        "lea rsp, [rbp - 56]",
+        ".irp register, r11, r10, r9, r8, rdi, rsi, rdx", "pop \\register", ".endr",
+        "pop rbp", "jmp 2b",
+        logged = sym LOGGED, log = sym log_field,
+    )
+}
+
+unsafe extern "C" fn log_field(slot: usize) {
+    // SAFETY: compiled code is about to store a reference there, and the slots of null count as logged.
+    unsafe { heap().log_field(slot) }
 }
 
 /// Stands in for a method: moves the arguments to the thread's buffer and calls the function in `rax`. That

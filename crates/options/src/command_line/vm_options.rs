@@ -312,6 +312,7 @@ impl VmOptions {
         // CMS may be named together with its young collector.
         let par_new = flags.use_par_new_gc.then_some("UseParNewGC");
         chosen.extend(flags.use_conc_mark_sweep_gc.then_some("UseConcMarkSweepGC").or(par_new));
+        chosen.extend(flags.use_regional_gc.then_some("UseRegionalGC"));
         chosen.extend(flags.use_serial_gc.then_some("UseSerialGC"));
         chosen.extend(
             flags.use_parallel_gc.then_some("UseParallelGC").or(parallel_old.then_some("UseParallelOldGC")),
@@ -322,9 +323,9 @@ impl VmOptions {
             )));
         }
         let low_pause = absent.is_some_and(|name| name != "UseEpsilonGC");
-        flags.use_conc_mark_sweep_gc |= low_pause;
+        flags.use_regional_gc |= low_pause;
         flags.use_parallel_gc |= parallel_old || (absent.is_some() && !low_pause);
-        let instead = if low_pause { "low-pause collector (CMS)" } else { "parallel collector" };
+        let instead = if low_pause { "low-pause collector (Regional)" } else { "parallel collector" };
         Ok(absent.map(|name| format!("-XX:+{name} selects Tenure's {instead}")))
     }
 

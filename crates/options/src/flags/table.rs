@@ -63,7 +63,7 @@ declare_flags! {
         UseAdaptiveSizePolicy use_adaptive_size_policy: bool = true;
         /// The parallel collector's throughput goal: collect for at most 1/(1+N) of the time.
         GCTimeRatio gc_time_ratio: u32 = 99;
-        /// The goal for young pauses, by which the parallel and concurrent collectors size eden. 0 is none.
+        /// The goal for pauses, by which eden is sized. 0 is 10 for the regional collector, 32 for CMS, and else none.
         MaxGCPauseMillis max_gc_pause_millis: u32 = 0;
         /// Throw `OutOfMemoryError` when the parallel collector runs constantly and frees little.
         UseGCOverheadLimit use_gc_overhead_limit: bool = true;
@@ -95,10 +95,16 @@ declare_flags! {
         CMSScavengeBeforeRemark cms_scavenge_before_remark: bool = true;
         /// Threads that mark while the program runs, at most `ParallelGCThreads`. 0 takes a quarter of those.
         ConcGCThreads conc_gc_threads: u32 = 0, in 0..=1024;
-        /// Make `System.gc()` wait for a cycle instead of stopping the program.
+        /// Make `System.gc()` wait for a cycle instead of stopping the program. On for the regional collector.
         ExplicitGCInvokesConcurrent explicit_gc_invokes_concurrent: bool = false;
         /// Log why each cycle starts, as `-Xlog:gc+ergo` does.
         PrintCMSInitiationStatistics print_cms_initiation_statistics: bool = false;
+    }
+    "Regional collector" {
+        /// Keep to `MaxGCPauseMillis`: count references in the old generation, and compact it a little at a time.
+        UseRegionalGC use_regional_gc: bool = false;
+        /// After this long without a pause, collect and give free memory back to the system. 0 is never.
+        IdleGCMillis idle_gc_millis: u32 = 10_000;
     }
     "Memory outside the heap" {
         /// Class metadata that triggers the first full collection (also `PermSize`).

@@ -170,7 +170,7 @@ fn print_sample(
     let rate = |bytes: f64| format!("{}{}", if rates.estimated { "~" } else { "" }, size(bytes as u64));
     let pause =
         |seconds: Option<f64>| seconds.map_or("-".to_owned(), |seconds| format!("{:.2}ms", seconds * 1e3));
-    let columns = [
+    let mut columns = vec![
         ("UPTIME", 8, format!("{:.1}s", sample.uptime_seconds)),
         ("EDEN", 13, space(sample.eden)),
         ("SURVIVOR", 13, space(sample.survivor)),
@@ -184,9 +184,12 @@ fn print_sample(
         ("LAST", 8, pause(sample.last_pause_seconds())),
         ("GC", 6, percent(rates.gc_share)),
     ];
-    let heading = columns.each_ref().map(|(heading, width, _)| format!("{heading:>width$}")).join(" ");
-    print_row(
-        with_heading.then_some(heading),
-        &columns.map(|(_, width, value)| format!("{value:>width$}")).join(" "),
-    )
+    if let Some(freed) = sample.freed {
+        columns.extend([("COUNTED", 8, size(freed.by_counting)), ("TRACED", 8, size(freed.by_tracing))]);
+    }
+    let (heading, row): (Vec<_>, Vec<_>) = columns
+        .iter()
+        .map(|(heading, width, value)| (format!("{heading:>width$}"), format!("{value:>width$}")))
+        .unzip();
+    print_row(with_heading.then(|| heading.join(" ")), &row.join(" "))
 }

@@ -6,11 +6,12 @@ use libtest_mimic::{Failed, Trial};
 use crate::world::{self, Vm};
 
 const DEFAULT_SEEDS: u32 = 4;
-const MODES: [&str; 4] = [
+const MODES: [&str; 5] = [
     "-Xint",
     "-Xcomp",
     "-Xbatch -XX:CompileThreshold=200 -XX:UpgradeThreshold=300 -XX:+VerifyCompiler",
     "-Xbatch -XX:CompileThreshold=50 -XX:+DeoptimizeALot -XX:StressGCInterval=997 -XX:+UseSerialGC",
+    "-Xbatch -XX:CompileThreshold=50 -XX:StressGCInterval=9973 -XX:+UseRegionalGC",
 ];
 
 fn compare(seed: u32) -> Result<(), Failed> {

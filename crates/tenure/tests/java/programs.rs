@@ -8,7 +8,7 @@ use libtest_mimic::Trial;
 
 use crate::world::{self, EXPORTS, Vm};
 
-const MODES: [(&str, &str); 6] = [
+const MODES: [(&str, &str); 7] = [
     ("default", ""),
     ("interpreted", "-Xint -XX:+UseSerialGC"),
     ("compiled", "-Xcomp -XX:+UseParallelGC"),
@@ -18,6 +18,7 @@ const MODES: [(&str, &str); 6] = [
         "concurrent",
         "-Xmn2m -XX:+UseConcMarkSweepGC -XX:MaxTenuringThreshold=1 -XX:StressGCInterval=20011 -XX:+VerifyAfterGC",
     ),
+    ("regional", "-Xbatch -Xmn2m -XX:+UseRegionalGC -XX:StressGCInterval=20011 -XX:+VerifyAfterGC"),
 ];
 
 pub fn trials() -> Vec<Trial> {

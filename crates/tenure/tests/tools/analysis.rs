@@ -82,3 +82,19 @@ fn log_reads_each_of_tenure_s_collectors() {
         assert_eq!(find(&report["causes"], "cause", "System.gc()")["count"], 1);
     }
 }
+
+#[test]
+fn log_and_stat_tell_how_the_regional_collector_freed_memory() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("gc.log").display().to_string();
+    let subject =
+        Subject::start(Vm::Tenure, &["-XX:-UseSerialGC", "-XX:+UseRegionalGC", &format!("-Xlog:gc*:{path}")]);
+    assert!(json(&["stat", &subject.pid])["freed"]["by_counting"].is_u64());
+    assert!(tenure(&["stat", &subject.pid]).contains("COUNTED"));
+    subject.finish();
+
+    let report = json(&["log", &path]);
+
+    assert_eq!((&report["collector"], &report["unread_lines"]), (&"Regional".into(), &0.into()));
+    assert!(report["freed"]["by_tracing"].is_u64());
+}

@@ -82,6 +82,16 @@ impl Metrics {
         for (name, help, count) in [
             ("jvm_gc_memory_allocated_bytes_total", "Bytes allocated", sample.allocated_bytes),
             ("jvm_gc_memory_promoted_bytes_total", "Bytes promoted", sample.promoted_bytes),
+            (
+                "tenure_gc_freed_by_counting_bytes_total",
+                "Old bytes freed by counting",
+                sample.freed.map(|freed| freed.by_counting),
+            ),
+            (
+                "tenure_gc_freed_by_tracing_bytes_total",
+                "Old bytes freed by tracing",
+                sample.freed.map(|freed| freed.by_tracing),
+            ),
             ("jvm_classes_currently_loaded", "Classes loaded now", Some(current)),
             ("jvm_classes_loaded_total", "Classes ever loaded", Some(sample.classes_loaded)),
             ("jvm_classes_unloaded_total", "Classes unloaded", Some(sample.classes_unloaded)),

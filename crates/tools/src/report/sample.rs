@@ -26,6 +26,13 @@ pub struct Collector {
     pub last_end_seconds: f64,
 }
 
+/// Bytes of the old generation that were freed beside the program.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Freed {
+    pub by_counting: u64,
+    pub by_tracing: u64,
+}
+
 /// A JVM at one moment. The counters behind it are at most 50 ms old.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct Sample {
@@ -51,6 +58,8 @@ pub struct Sample {
     pub allocated_bytes: Option<u64>,
     pub promoted_bytes: Option<u64>,
     pub code_bytes: Option<u64>,
+    /// Only under the regional collector.
+    pub freed: Option<Freed>,
 }
 
 /// What happened between two samples.
@@ -147,6 +156,8 @@ impl Sample {
             allocated_bytes: known("tenure.gc.allocatedBytes"),
             promoted_bytes: known("tenure.gc.promotedBytes"),
             code_bytes: known("tenure.ci.codeBytes"),
+            freed: (known("tenure.gc.freedByCountingBytes").zip(known("tenure.gc.freedByTracingBytes")))
+                .map(|(by_counting, by_tracing)| Freed { by_counting, by_tracing }),
         }
     }
 

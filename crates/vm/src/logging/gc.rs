@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tenure_heap::raw::Pause;
-use tenure_heap::{Collector, CycleNotice, GcEvent, GcKind, SpaceUsage, Trigger, Usage};
+use tenure_heap::{Collector, CycleNotice, GcEvent, GcKind, Reclaimed, SpaceUsage, Trigger, Usage};
 
 use super::{ANY_OUTPUT, Level, Ordering, info, write};
 use crate::{heap, metaspace, vm};
@@ -24,6 +24,7 @@ fn names() -> [&'static str; 3] {
         Collector::Parallel => ["Parallel", "PSYoungGen", "ParOldGen"],
         Collector::ConcurrentMarkSweep => ["Concurrent Mark Sweep", "ParNew", "CMS"],
         Collector::ParNew => ["ParNew", "ParNew", "Tenured"],
+        Collector::Regional => ["Regional", "RegionalYoung", "RegionalOld"],
     }
 }
 
@@ -81,7 +82,9 @@ pub fn log_collection(event: &GcEvent, metadata: [SpaceUsage; 2]) {
     let title = match kind {
         GcKind::Young | GcKind::Full => format!("Pause {kind:?} ({cause})"),
         GcKind::InitialMark => "Pause Initial Mark".into(),
-        GcKind::Remark => "Pause Remark".into(),
+        GcKind::Remark | GcKind::FinalMark => "Pause Remark".into(),
+        GcKind::Preclean => "Pause Preclean".into(),
+        GcKind::Cleanup => "Pause Cleanup".into(),
     };
 
     detail("start", format_args!("{title}"));
@@ -104,6 +107,14 @@ pub fn log_collection(event: &GcEvent, metadata: [SpaceUsage; 2]) {
         format_args!("{young_name}: {} Eden: {eden} From: {from}", change(young(before), young(after))),
     );
     detail("heap", format_args!("{old_name}: {}", change(before.old, after.old)));
+    if heap().config().collector == Collector::Regional {
+        let Reclaimed { by_counting, by_tracing, evacuated } = event.reclaimed;
+        let [counted, traced, moved] = [by_counting, by_tracing, evacuated].map(|bytes| bytes / KIB as u64);
+        detail(
+            "heap",
+            format_args!("Freed by counting: {counted}K, by tracing: {traced}K, evacuated: {moved}K"),
+        );
+    }
     detail("metaspace", format_args!("Metaspace: {}", change(metadata[0], metadata[1])));
     let [was, is, capacity] = [before.used(), after.used(), after.committed()].map(|bytes| bytes / MIB);
     line(&["gc"], Level::Info, format_args!("{title} {was}M->{is}M({capacity}M) {}", millis(event.pause)));

@@ -64,8 +64,7 @@ pub(super) fn counter(thread: &mut JavaThread, subject: Option<Handle>, which: i
         TIME_TO_SAFEPOINTS => millis(HISTORY.lock().time_to_safepoint),
         TIME_AT_SAFEPOINTS => millis(totals.young_time + totals.full_time),
         PROCESS_ID => std::process::id().into(),
-        // The number of workers.
-        GC_EXTRA_COUNT => 1,
+        GC_EXTRA_COUNT => super::history::extra_attributes().len() as u64,
         _ => return Ok(-1),
     };
     Ok(value as i64)

@@ -1,9 +1,11 @@
 //! What is remembered of past collections.
 
+use std::ffi::CStr;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tenure_heap::{Cause, GcEvent, SpaceUsage};
+use tenure_classfile::BasicType;
+use tenure_heap::{Cause, Collector, GcEvent, Reclaimed, SpaceUsage};
 
 use super::notifier;
 use super::pools::{Manager, PerPool, Pool};
@@ -17,7 +19,6 @@ pub(super) static HISTORY: Mutex<History> = Mutex::new(History {
     peaks: [EMPTY; Pool::ALL.len()],
     metadata_before: None,
     first_capacities: None,
-    bytes_freed: 0,
     time_to_safepoint: Duration::ZERO,
 });
 
@@ -33,6 +34,26 @@ pub(super) struct Collection {
     pub before: PerPool<SpaceUsage>,
     pub after: PerPool<SpaceUsage>,
     pub workers: usize,
+    /// Since the VM started.
+    pub reclaimed: Reclaimed,
+}
+
+/// The attributes that a `GcInfo` has beyond the standard ones: name, type and description.
+pub(super) fn extra_attributes() -> &'static [(&'static CStr, BasicType, &'static CStr)] {
+    let all = &[
+        (c"GcThreadCount", BasicType::Int, c"Number of GC threads"),
+        (c"BytesFreedByCounting", BasicType::Long, c"Old bytes freed by reference counting so far"),
+        (c"BytesFreedByTracing", BasicType::Long, c"Old bytes freed by concurrent traces so far"),
+    ];
+    if heap().config().collector == Collector::Regional { all } else { &all[..1] }
+}
+
+impl Collection {
+    /// The types and values of [`extra_attributes`].
+    pub fn extras(&self) -> impl ExactSizeIterator<Item = (BasicType, u64)> + use<> {
+        let values = [self.workers as u64, self.reclaimed.by_counting, self.reclaimed.by_tracing];
+        extra_attributes().iter().map(|&(_, kind, _)| kind).zip(values)
+    }
 }
 
 pub(super) struct History {
@@ -43,7 +64,6 @@ pub(super) struct History {
     metadata_before: Option<SpaceUsage>,
     /// As the first collection found them, before any resizing.
     pub first_capacities: Option<PerPool<usize>>,
-    pub bytes_freed: u64,
     pub time_to_safepoint: Duration,
 }
 
@@ -73,16 +93,25 @@ pub fn record_collection(event: &GcEvent) {
     let (manager, metadata) = (Manager::of(event.kind), Pool::Metadata as usize);
     let start = event.start.saturating_duration_since(vm().started);
 
-    // A concurrent cycle counts once, at its remark.
-    if event.kind == tenure_heap::GcKind::InitialMark {
-        return logging::log_collection(event, [after[metadata]; 2]);
-    }
     let mut history = HISTORY.lock();
     before[metadata] = history.metadata_before.take().unwrap_or(after[metadata]);
+    if event.kind.is_interim() {
+        drop(history);
+        return logging::log_collection(event, [before[metadata], after[metadata]]);
+    }
     let number = history.latest[manager as usize].map_or(1, |latest| latest.number + 1);
-    let (cause, workers) = (event.cause, event.workers);
-    let collection =
-        Collection { manager, cause, number, start, end: start + event.pause, before, after, workers };
+    let (cause, workers, reclaimed) = (event.cause, event.workers, heap().statistics().reclaimed);
+    let collection = Collection {
+        manager,
+        cause,
+        number,
+        start,
+        end: start + event.pause,
+        before,
+        after,
+        workers,
+        reclaimed,
+    };
     history.latest[manager as usize] = Some(collection);
     history.first_capacities.get_or_insert(before.map(|usage| usage.committed));
     for pool in Pool::ALL {
@@ -91,7 +120,6 @@ pub fn record_collection(event: &GcEvent) {
     for &pool in manager.pools() {
         history.after_collection[pool as usize] = Some(after[pool as usize]);
     }
-    history.bytes_freed += event.before.used().saturating_sub(event.after.used()) as u64;
     history.time_to_safepoint += event.time_to_safepoint;
     drop(history);
 
@@ -102,6 +130,5 @@ pub fn record_collection(event: &GcEvent) {
 
 /// Bytes that all threads have ever allocated.
 pub fn bytes_allocated() -> u64 {
-    let used = heap().usage().used() as u64;
-    HISTORY.lock().bytes_freed + used
+    heap().statistics().freed + heap().usage().used() as u64
 }

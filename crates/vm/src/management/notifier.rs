@@ -6,7 +6,6 @@ use std::sync::Once;
 use std::time::{Duration, UNIX_EPOCH};
 
 use parking_lot::{Condvar, Mutex};
-use tenure_classfile::BasicType;
 use tenure_heap::SpaceUsage;
 
 use super::history::Collection;
@@ -168,8 +167,8 @@ fn announce(thread: &mut JavaThread, collection: &Collection) -> JResult<()> {
     let before = memory::usage_array(thread, &collection.before)?;
     let after = memory::usage_array(thread, &collection.after)?;
     let object = jdk::OBJECT.load(thread)?;
-    let extras = new_object_array(thread, object, [collection.workers], |thread, workers| {
-        box_value(thread, BasicType::Int, workers as u64)
+    let extras = new_object_array(thread, object, collection.extras(), |thread, (kind, value)| {
+        box_value(thread, kind, value)
     })?;
     let [start, end] = [collection.start, collection.end].map(|time| time.as_millis() as i64);
     let info = GC_INFO_NEW

@@ -33,6 +33,7 @@ impl Pool {
             Collector::Parallel => ["PS Old Gen", "PS Eden Space", "PS Survivor Space"],
             Collector::ConcurrentMarkSweep => ["CMS Old Gen", "Par Eden Space", "Par Survivor Space"],
             Collector::ParNew => ["Tenured Gen", "Par Eden Space", "Par Survivor Space"],
+            Collector::Regional => ["Regional Old Gen", "Regional Eden Space", "Regional Survivor Space"],
         };
         ["CodeCache", "Metaspace", old, eden, survivor][self as usize]
     }
@@ -81,6 +82,7 @@ impl Manager {
             Collector::Parallel => ["PS Scavenge", "PS MarkSweep"],
             Collector::ConcurrentMarkSweep => ["ParNew", "ConcurrentMarkSweep"],
             Collector::ParNew => ["ParNew", "MarkSweepCompact"],
+            Collector::Regional => ["Regional Young Generation", "Regional Old Generation"],
         };
         ["CodeCacheManager", "Metaspace Manager", young, full][self as usize]
     }

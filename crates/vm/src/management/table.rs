@@ -3,6 +3,7 @@
 use std::ffi::c_char;
 use std::path::Path;
 
+use tenure_classfile::BasicType;
 use tenure_options::{Flag, Origin, Value};
 
 use super::history::{self, HISTORY};
@@ -146,11 +147,21 @@ struct ExtraAttribute {
 fn describe_collection_extras(
     _: &mut JavaThread,
     _collector: Handle,
-    first: Out<ExtraAttribute>,
+    records: *mut ExtraAttribute,
 ) -> JResult<i32> {
-    let (name, description) = (c"GcThreadCount".as_ptr(), c"Number of GC threads".as_ptr());
-    first.set(ExtraAttribute { name, type_letter: b'I', description });
-    Ok(1)
+    let attributes = history::extra_attributes();
+    for (index, &(name, kind, description)) in attributes.iter().enumerate() {
+        let type_letter = if kind == BasicType::Int { b'I' } else { b'J' };
+        // SAFETY: the caller has asked how many there are, and made room for them.
+        unsafe {
+            records.add(index).write(ExtraAttribute {
+                name: name.as_ptr(),
+                type_letter,
+                description: description.as_ptr(),
+            })
+        };
+    }
+    Ok(attributes.len() as i32)
 }
 
 #[repr(C)]
@@ -171,7 +182,7 @@ fn last_collection(
     collector: Option<Handle>,
     record: *mut CollectionRecord,
 ) -> JResult<()> {
-    // SAFETY: the caller's own, in which it has set the two arrays and room for one extra. It reads the
+    // SAFETY: the caller's own, in which it has set the two arrays and room for the extras. It reads the
     // other fields only if the number is not zero, and each is written before that.
     unsafe {
         (*record).number = 0;
@@ -186,8 +197,10 @@ fn last_collection(
         }
         (*record).start_millis = collection.start.as_millis() as i64;
         (*record).end_millis = collection.end.as_millis() as i64;
-        (*record).extras.write(collection.workers as u64);
-        (*record).extras_filled = 1;
+        for (index, (_, value)) in collection.extras().enumerate() {
+            (*record).extras.add(index).write(value);
+        }
+        (*record).extras_filled = collection.extras().len() as i32;
         (*record).number = collection.number as i64;
     }
     Ok(())

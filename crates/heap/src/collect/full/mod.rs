@@ -37,9 +37,8 @@ pub fn mark_compact(pause: &Pause<'_>, request: FullPlan, timeline: &mut Timelin
     let parallel = match core.config.collector {
         Collector::Serial | Collector::ParNew => false,
         Collector::Parallel => core.config.parallel_old,
-        Collector::ConcurrentMarkSweep => true,
+        Collector::ConcurrentMarkSweep | Collector::Regional => true,
     };
-    core.cycles.abandon(core);
     let marking = Marking::in_pause(pause, parallel, core.config.unload_domains, Vec::new());
     let (roots, dead_domains) = marking.complete(Progress::new(core, request.soft), timeline);
 

@@ -60,6 +60,12 @@ impl FullTables {
         self.live_domains.clear(0..count);
     }
 
+    /// Clears all that a marking noted about some positions.
+    pub fn clear_marks(&self, positions: Range<usize>) {
+        self.marks.clear(positions.clone());
+        self.clear_chunks(positions.start / CHUNK..positions.end.div_ceil(CHUNK));
+    }
+
     /// Clears what a collection noted about some chunks, apart from their marks.
     pub fn clear_chunks(&self, chunks: Range<usize>) {
         self.has_growing

@@ -68,9 +68,4 @@ impl<'a> CopyBuffer<'a> {
         unsafe { memory.zero(self.top..self.end) };
         (self.top, self.end) = (0, 0);
     }
-
-    /// Counts a large array against the space.
-    pub fn charge(&self, words: usize) -> bool {
-        self.space.charge(words, self.limit)
-    }
 }

@@ -3,9 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::{CopyBuffer, OVERRUN};
-use super::hole_filler::HoleFiller;
+use super::promoter::{Place, Promoter};
 use super::remembered::{RememberedSet, positions_of};
 use super::{Scavenge, Survival};
+use crate::collect::locality::approach;
 use crate::collect::references::{Discovery, Reachability, SoftPolicy};
 use crate::collect::trace::{Tracer, trace};
 use crate::collect::work_list::{Task, WorkList};
@@ -17,21 +18,25 @@ use crate::object::view::{Field, Object};
 use crate::roots::visitor::RootVisitor;
 use crate::space::Memory;
 use crate::space::cards::CARD;
+use crate::space::field_log::FieldLog;
 use crate::space::large::PAGE;
-use crate::sys::cpu::{accelerated, prefetch};
+use crate::sys::cpu::{accelerated, prefetch, prefetch_to_write};
 
-pub struct Copier<'a> {
-    scavenge: &'a Scavenge<'a>,
+/// How many bytes ahead of the copies their memory is fetched.
+const WRITE_AHEAD: usize = 512;
+
+pub struct Copier<'a, P> {
+    scavenge: &'a Scavenge<'a, P>,
     memory: &'a Memory,
     tenuring_threshold: u32,
     tasks: WorkList,
     survivor: CopyBuffer<'a>,
-    old: CopyBuffer<'a>,
+    old: P,
     /// The words copied to the survivor and the words promoted, by age beforehand.
     copied: [[usize; 16]; 2],
     discovery: Discovery,
-    /// Present if the old generation is swept.
-    holes: Option<HoleFiller<'a>>,
+    /// The object that was copied last.
+    last: RawRef,
 }
 
 /// Where the object with this first word went, if a worker has claimed it.
@@ -45,20 +50,14 @@ fn destination(object: RawRef, first_word: u64) -> Option<RawRef> {
     })
 }
 
-/// Queues a field if it may hold a young object.
-#[inline(always)]
-fn queue(tasks: &mut WorkList, memory: &Memory, field: Field) {
-    tasks.push_if(memory.may_be_young(field.get()), Task(field.address() as u64));
-}
-
 #[inline(always)]
 fn field_of(task: Task) -> Field {
     // SAFETY: the payload of a scavenge's task is the address of a field.
     unsafe { Field::at(task.0 as usize) }
 }
 
-impl<'a> Copier<'a> {
-    pub(super) fn new(scavenge: &'a Scavenge<'a>, soft: Option<SoftPolicy>) -> Self {
+impl<'a, P: Promoter> Copier<'a, P> {
+    pub(super) fn new(scavenge: &'a Scavenge<'a, P>, soft: Option<SoftPolicy>) -> Self {
         let memory = &scavenge.pause.heap().core().memory;
         Copier {
             scavenge,
@@ -66,21 +65,15 @@ impl<'a> Copier<'a> {
             tenuring_threshold: scavenge.plan.tenuring_threshold,
             tasks: WorkList::default(),
             survivor: CopyBuffer::new(memory.empty_survivor(), scavenge.plan.survivor_limit),
-            old: CopyBuffer::new(&memory.old, scavenge.plan.old_limit),
+            old: (scavenge.new_promoter)(),
             copied: [[0; 16]; 2],
             discovery: Discovery::new(soft),
-            holes: memory
-                .holes
-                .as_ref()
-                .map(|holes| HoleFiller::new(holes, &memory.old, scavenge.plan.old_limit)),
+            last: RawRef::NULL,
         }
     }
 
-    /// Returns what lived and, if the old generation is swept, the promoted objects.
-    pub fn finish(mut self) -> (Survival, Vec<u32>) {
+    pub fn finish(mut self) -> (Survival, P) {
         self.retire_buffers();
-        let objects = self.holes.map_or(Vec::new(), |holes| holes.promoted);
-        objects.iter().for_each(|&start| self.memory.old_starts.set::<false>(start as usize));
         let [kept, promoted] = self.copied;
         let survival = Survival {
             promoted: promoted.iter().sum(),
@@ -88,13 +81,23 @@ impl<'a> Copier<'a> {
             by_prior_age: std::array::from_fn(|age| kept[age] + promoted[age]),
             ..Survival::default()
         };
-        (survival, objects)
+        (survival, self.old)
     }
 
     fn retire_buffers(&mut self) {
         self.survivor.retire(self.memory);
-        self.old.retire(self.memory);
-        self.holes.iter_mut().for_each(HoleFiller::retire);
+        self.old.retire();
+    }
+
+    /// Queues a field if it may hold a young object.
+    #[inline(always)]
+    fn queue(&mut self, field: Field) {
+        let value = field.get();
+        let may_be_young = self.memory.may_be_young(value);
+        self.tasks.push_if(may_be_young, Task(field.address() as u64));
+        if P::COUNTS && !may_be_young & !value.is_null() {
+            self.old.count(field, value);
+        }
     }
 
     /// Evacuates the object in a field of the heap, and keeps the field's card dirty if it stays young.
@@ -109,7 +112,9 @@ impl<'a> Copier<'a> {
         } else {
             self.reach_large(value)
         };
-        if still_young & (field.address() < memory.address(memory.eden.start)) {
+        if P::COUNTS {
+            self.old.count(field, field.get());
+        } else if still_young & (field.address() < memory.address(memory.eden.start)) {
             memory.cards.dirty(field);
         }
     }
@@ -144,15 +149,16 @@ impl<'a> Copier<'a> {
         let new_words = words + usize::from(grows);
         let age = header::age(original.header);
 
-        let stays =
-            if age < self.tenuring_threshold { self.survivor.reserve(memory, new_words) } else { None };
-        let hole = self.holes.as_mut().filter(|_| stays.is_none()).and_then(|holes| holes.reserve(new_words));
-        let Some(position) = stays.or(hole).or_else(|| self.old.reserve(memory, new_words)) else {
+        let may_stay = !P::COUNTS && age < self.tenuring_threshold;
+        let stays = if may_stay { self.survivor.reserve(memory, new_words) } else { None };
+        let Some(place) = stays.map(Place::in_buffer).or_else(|| self.old.reserve(new_words)) else {
             return self.keep_in_place(object, first_word);
         };
-        let (copy, address) = (RawRef::at(position), memory.address(position));
+        let (copy, address) = (RawRef::at(place.position), memory.address(place.position));
+        // The next claims would wait for this worker's stores to find their lines.
+        prefetch_to_write(address + WRITE_AHEAD);
         let (from, to) = (original.address as *const u64, address as *mut u64);
-        if hole.is_none() {
+        if place.has_overrun {
             // Before the claim, because a wide load would have to wait for that store to finish.
             // SAFETY: the place is this worker's, and has an overrun. The heap's mapping extends past every space.
             // The overrun of the last object of a space may overlap a copy at the start of the next.
@@ -172,22 +178,15 @@ impl<'a> Copier<'a> {
             new_word += 1 << AGE_SHIFT;
         } else {
             self.copied[1][age as usize] += new_words;
-            match &mut self.holes {
-                Some(holes) if hole.is_some() => holes.commit(new_words),
-                _ => self.old.commit(new_words),
-            }
-            match &mut self.holes {
-                Some(holes) => holes.promoted.push(copy.0),
-                None => memory.old_starts.set::<false>(position),
-            }
+            self.old.commit(place, new_words, &original);
         }
-        // SAFETY: `address` has `new_words`, and an overrun unless in a hole, in another space than the original,
+        // SAFETY: `address` has `new_words`, and an overrun if its place says so, in another space than the original,
         // which this worker has claimed. The heap's mapping extends past every space.
         unsafe {
-            if hole.is_some() {
-                from.copy_to_nonoverlapping(to, words)
-            } else {
+            if place.has_overrun {
                 copy_rest(from, to, words)
+            } else {
+                from.copy_to_nonoverlapping(to, words)
             }
             if grows {
                 ((address + words * WORD) as *mut u64).write(u64::from(memory.hash_in_place(object)));
@@ -195,6 +194,7 @@ impl<'a> Copier<'a> {
             }
             (address as *mut u64).write(new_word);
         }
+        self.last = object;
         self.scan(copy, Object { address, ..original });
         copy
     }
@@ -216,11 +216,16 @@ impl<'a> Copier<'a> {
     /// Queues the fields of an object in its final place.
     #[inline(always)]
     fn scan(&mut self, object: RawRef, view: Object<'_>) {
-        let (tasks, memory) = (&mut self.tasks, self.memory);
         match view.entry.scan {
-            Scan::Map => view.for_each_mapped(|field| queue(tasks, memory, field)),
+            Scan::Map => view.for_each_mapped(
+                #[inline(always)]
+                |field| self.queue(field),
+            ),
             Scan::Array if view.slice_count() == 1 => {
-                view.elements(0..usize::MAX).for_each(|field| queue(tasks, memory, field));
+                view.elements(0..usize::MAX).for_each(
+                    #[inline(always)]
+                    |field| self.queue(field),
+                );
             }
             _ => self.scan_unusual(object),
         }
@@ -239,7 +244,7 @@ impl<'a> Copier<'a> {
         let weak = self.discovery.discover(object, &view, |referent| survivor(memory, referent).is_none());
         view.for_each_field(|field| {
             if !weak.is_some_and(|fields| fields.contains(&field)) {
-                queue(&mut self.tasks, memory, field);
+                self.queue(field);
             }
         });
     }
@@ -247,16 +252,18 @@ impl<'a> Copier<'a> {
     /// Ages or promotes a large array when it is first reached. Returns whether it may still be young.
     #[inline(never)]
     fn reach_large(&mut self, array: RawRef) -> bool {
-        let large = &self.memory.large;
+        let (memory, plan) = (self.memory, self.scavenge.plan);
+        let large = &memory.large;
         if large.is_unreached(array) && large.reach(array) {
             // SAFETY: a field held the array, and large arrays never move.
-            let view = unsafe { self.memory.object(array) };
+            let view = unsafe { memory.object(array) };
             let (words, age) = (view.words().next_multiple_of(PAGE), header::age(view.header));
-            if age < self.tenuring_threshold && self.survivor.charge(words) {
+            if age < self.tenuring_threshold && memory.empty_survivor().charge(words, plan.survivor_limit) {
                 view.header_cell().fetch_add(1 << AGE_SHIFT, Relaxed);
                 self.copied[0][age as usize] += words;
-            } else if self.old.charge(words) {
+            } else if memory.old.charge(words, plan.old_limit) {
                 large.promote(array);
+                self.old.adopt_large(array, &view);
                 self.copied[1][age as usize] += words;
             } else {
                 self.scavenge.failed.store(true, Relaxed);
@@ -270,16 +277,40 @@ impl<'a> Copier<'a> {
 
     #[inline(never)]
     fn scan_slice(&mut self, array: RawRef, index: usize) {
-        let (tasks, memory) = (&mut self.tasks, self.memory);
+        let memory = self.memory;
         // SAFETY: slices are made only of arrays in their final place.
         let view = unsafe { memory.object(array) };
-        let mut scan = |within| view.elements(within).for_each(|field| queue(tasks, memory, field));
+        if P::COUNTS {
+            return view.for_each_occupied(
+                view.slice(index),
+                #[inline(always)]
+                |field| self.queue(field),
+            );
+        }
+        let mut scan = |within| {
+            view.elements(within).for_each(
+                #[inline(always)]
+                |field| self.queue(field),
+            )
+        };
         if memory.is_large(array) {
             // The barrier covers a large array even while it is young.
             let slice = positions_of(memory, view.slice(index));
             memory.cards.drain_cards(slice, |card| scan(memory.addresses(card..card + CARD)));
         } else {
             scan(view.slice(index));
+        }
+    }
+
+    fn scan_logged(&mut self, log: &FieldLog, fields: &[Field]) {
+        const LOOKAHEAD: usize = 16;
+        for (index, &field) in fields.iter().enumerate() {
+            if let Some(&later) = fields.get(index + LOOKAHEAD) {
+                prefetch(later.address() as *const u8);
+                log.prefetch(later);
+            }
+            log.forget(field);
+            self.queue(field);
         }
     }
 }
@@ -315,7 +346,7 @@ fn survivor(memory: &Memory, object: RawRef) -> Option<RawRef> {
     }
 }
 
-impl Tracer for Copier<'_> {
+impl<P: Promoter> Tracer for Copier<'_, P> {
     fn work_list(&mut self) -> &mut WorkList {
         &mut self.tasks
     }
@@ -346,27 +377,29 @@ impl Tracer for Copier<'_> {
                 || {
                     memory.for_each_on_cards(cards, |object, dirty| {
                         // SAFETY: the start bitmap marks exactly the old space's objects.
-                        unsafe { memory.object(object) }
-                            .for_each_field_within(dirty, |field| queue(&mut self.tasks, memory, field));
+                        unsafe { memory.object(object) }.for_each_field_within(
+                            dirty,
+                            #[inline(always)]
+                            |field| self.queue(field),
+                        );
                     })
                 },
             ),
             RememberedSet::Slices(slices) => {
                 slices.iter().for_each(|&(array, index)| self.scan_slice(array, index))
             }
+            RememberedSet::Fields(fields) => {
+                memory.counted.iter().for_each(|counted| self.scan_logged(&counted.log, fields))
+            }
         }
     }
 
     #[inline(always)]
     fn step<const SHARED: bool>(&mut self) -> bool {
-        let memory = self.memory;
-        let fetch = |task| {
-            let address = memory.address(field_of(task).get().position());
-            prefetch(address as *const u8);
-            prefetch((address + OVERRUN * WORD - 1) as *const u8);
-            true
+        let (memory, last) = (self.memory, self.last);
+        let Some(task) = self.tasks.pop(|task| approach(memory, field_of(task).get(), last)) else {
+            return false;
         };
-        let Some(task) = self.tasks.pop(fetch) else { return false };
         match task.as_slice() {
             None => self.update::<SHARED>(field_of(task)),
             Some((array, index)) => self.scan_slice(array, index),
@@ -379,13 +412,11 @@ impl Tracer for Copier<'_> {
         let counts = self.copied.as_flattened_mut().iter_mut().zip(helper.copied.as_flattened());
         counts.for_each(|(total, more)| *total += more);
         self.discovery.absorb(helper.discovery);
-        if let (Some(mine), Some(theirs)) = (&mut self.holes, helper.holes) {
-            mine.promoted.extend(theirs.promoted);
-        }
+        self.old.absorb(helper.old);
     }
 }
 
-impl Reachability for Copier<'_> {
+impl<P: Promoter> Reachability for Copier<'_, P> {
     fn discovery(&mut self) -> &mut Discovery {
         &mut self.discovery
     }
@@ -395,12 +426,17 @@ impl Reachability for Copier<'_> {
     }
 
     fn store(&mut self, holder: RawRef, field: Field, value: RawRef) {
+        if !P::COUNTS {
+            self.memory.record_store(holder, field, value);
+        } else if !value.is_null() {
+            // The field was skipped or held null, so no count covers what it held.
+            self.old.count(field, value);
+        }
         field.set(value);
-        self.memory.record_store(holder, field, value);
     }
 
     fn revive(&mut self, fields: &[(RawRef, Field)]) {
-        fields.iter().for_each(|&(_, field)| queue(&mut self.tasks, self.memory, field));
+        fields.iter().for_each(|&(_, field)| self.queue(field));
         let (scavenge, soft) = (self.scavenge, self.discovery.policy());
         let core = scavenge.pause.heap().core();
         trace(&core.workers, core.config.threads, self, 0, || Copier::new(scavenge, soft));

@@ -1,36 +1,35 @@
-//! One worker's promotion into the holes that a concurrent cycle left.
+//! One worker's promotion into the holes that a concurrent sweep left, or else to the top.
 
-use crate::space::bump::BumpSpace;
+use super::buffer::{CopyBuffer, OVERRUN};
+use super::promoter::{Place, Promoter};
+use crate::object::view::Object;
+use crate::space::Memory;
 use crate::space::holes::{HoleCursor, Holes};
 
 /// Each group of sizes has a cursor, so that a big object does not make the small ones skip their holes.
 const GROUP_LIMITS: [usize; 3] = [3, 8, 64];
 
 pub struct HoleFiller<'a> {
+    memory: &'a Memory,
     holes: &'a Holes,
-    old: &'a BumpSpace,
     /// The most that the old generation may hold.
     limit: usize,
+    /// A place's cursor is its group plus one, or 0 for the buffer.
+    buffer: CopyBuffer<'a>,
     cursors: [HoleCursor; GROUP_LIMITS.len() + 1],
     uncharged: usize,
     /// No hole was found for this many words.
     refused: usize,
-    /// Everything that this worker promoted, into holes or not. Start bits are set only when the scavenge
-    /// ends, or a worker that scans a card could meet a half-made copy.
-    pub promoted: Vec<u32>,
-}
-
-#[inline(always)]
-fn group(words: usize) -> usize {
-    GROUP_LIMITS.iter().filter(|&&limit| words > limit).count()
+    promoted: Vec<u32>,
 }
 
 impl<'a> HoleFiller<'a> {
-    pub fn new(holes: &'a Holes, old: &'a BumpSpace, limit: usize) -> Self {
+    pub fn new(memory: &'a Memory, holes: &'a Holes, limit: usize) -> Self {
         HoleFiller {
+            memory,
             holes,
-            old,
             limit,
+            buffer: CopyBuffer::new(&memory.old, limit),
             cursors: Default::default(),
             uncharged: 0,
             refused: usize::MAX,
@@ -38,31 +37,57 @@ impl<'a> HoleFiller<'a> {
         }
     }
 
-    /// Where an object would go. It takes the room only with [`HoleFiller::commit`].
     #[inline(always)]
-    pub fn reserve(&mut self, words: usize) -> Option<usize> {
+    fn reserve_hole(&mut self, words: usize) -> Option<Place> {
         if words >= self.refused {
             return None;
         }
         let may_open = || {
-            self.old.charge_regardless(std::mem::take(&mut self.uncharged));
-            self.old.used() < self.limit
+            self.memory.old.charge_regardless(std::mem::take(&mut self.uncharged));
+            self.memory.old.used() < self.limit
         };
-        let position = self.cursors[group(words)].reserve(self.holes, words, may_open);
-        if position.is_none() {
+        let group = GROUP_LIMITS.iter().filter(|&&limit| words > limit).count();
+        let cursor = &mut self.cursors[group];
+        let Some(position) = cursor.reserve(self.holes, words, may_open) else {
             self.refused = words;
-        }
-        position
+            return None;
+        };
+        Some(Place { position, has_overrun: cursor.has_room(words + OVERRUN), cursor: group as u8 + 1 })
+    }
+
+    /// Returns all that was promoted. Start bits are set only now, or a worker that scans a card could meet
+    /// a half-made copy.
+    pub fn finish(self) -> Vec<u32> {
+        self.promoted.iter().for_each(|&start| self.memory.old_starts.set::<false>(start as usize));
+        self.promoted
+    }
+}
+
+impl Promoter for HoleFiller<'_> {
+    #[inline(always)]
+    fn reserve(&mut self, words: usize) -> Option<Place> {
+        self.reserve_hole(words).or_else(|| self.buffer.reserve(self.memory, words).map(Place::in_buffer))
     }
 
     #[inline(always)]
-    pub fn commit(&mut self, words: usize) {
-        self.cursors[group(words)].commit(words);
-        self.uncharged += words;
+    fn commit(&mut self, place: Place, words: usize, _: &Object<'_>) {
+        match place.cursor.checked_sub(1) {
+            Some(group) => {
+                self.cursors[usize::from(group)].commit(words);
+                self.uncharged += words;
+            }
+            None => self.buffer.commit(words),
+        }
+        self.promoted.push(place.position as u32);
     }
 
-    pub fn retire(&mut self) {
+    fn retire(&mut self) {
+        self.buffer.retire(self.memory);
         self.cursors.iter_mut().for_each(|cursor| cursor.close(self.holes));
-        self.old.charge_regardless(std::mem::take(&mut self.uncharged));
+        self.memory.old.charge_regardless(std::mem::take(&mut self.uncharged));
+    }
+
+    fn absorb(&mut self, helper: Self) {
+        self.promoted.extend(helper.promoted);
     }
 }

@@ -9,17 +9,20 @@
 mod buffer;
 mod copier;
 mod hole_filler;
+mod promoter;
 mod remembered;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
+pub use self::buffer::OVERRUN;
 use self::copier::Copier;
-use self::remembered::Remembered;
-use super::concurrent::mutations::Mutations;
+pub use self::hole_filler::HoleFiller;
+pub use self::promoter::{Bumper, Place, Promoter};
+pub use self::remembered::Remembered;
 use super::references::{self, Reachability, SoftPolicy};
 use super::timeline::Timeline;
 use super::trace::trace;
-use crate::core::Core;
 use crate::object::reference::RawRef;
 use crate::raw::Pause;
 use crate::space::Memory;
@@ -46,7 +49,10 @@ pub struct Survival {
     pub ages: [usize; 16],
     /// What lived on, in the survivor or the old generation, by its age beforehand.
     pub by_prior_age: [usize; 16],
+    /// How many fields the barrier had logged.
+    pub logged: usize,
     pub failed: bool,
+    pub duration: Duration,
 }
 
 impl Survival {
@@ -62,33 +68,39 @@ impl Survival {
 }
 
 /// What the workers of one scavenge share.
-struct Scavenge<'a> {
+struct Scavenge<'a, P> {
     pause: &'a Pause<'a>,
-    plan: ScavengePlan,
-    remembered: Remembered,
+    plan: &'a ScavengePlan,
+    remembered: &'a Remembered,
+    new_promoter: &'a (dyn Fn() -> P + Sync),
     failed: AtomicBool,
 }
 
-pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) -> Survival {
-    let core = pause.heap().core();
+/// Returns what lived, and a retired promoter that has absorbed every worker's.
+pub fn scavenge<P: Promoter>(
+    pause: &Pause<'_>,
+    plan: &ScavengePlan,
+    remembered: &Remembered,
+    new_promoter: &(dyn Fn() -> P + Sync),
+    timeline: &mut Timeline,
+) -> (Survival, P) {
+    let (core, began) = (pause.heap().core(), Instant::now());
     let memory = &core.memory;
-    core.cycles.finish_sweep(core);
     let collected = memory.eden.used() + memory.survivor().used();
     let movable = memory.eden.occupied().len() + memory.survivor().occupied().len();
     // Promotion buffers are whole blocks, so that no two workers write one word of the start bitmap.
     memory.old.align_top(BLOCK);
 
-    let scavenge =
-        Scavenge { pause, plan, remembered: Remembered::gather(core), failed: AtomicBool::new(false) };
-    let mut leader = Copier::new(&scavenge, Some(scavenge.plan.soft));
-    let root_sets = pause.root_sets() + scavenge.remembered.sets();
+    let scavenge = Scavenge { pause, plan, remembered, new_promoter, failed: AtomicBool::new(false) };
+    let mut leader = Copier::new(&scavenge, Some(plan.soft));
+    let root_sets = pause.root_sets() + remembered.sets();
     timeline.workers = trace(&core.workers, core.config.threads, &mut leader, root_sets, || {
-        Copier::new(&scavenge, Some(scavenge.plan.soft))
+        Copier::new(&scavenge, Some(plan.soft))
     });
     timeline.end_phase("Copy");
 
     timeline.references = references::settle(core, &mut leader);
-    for &slot in &scavenge.remembered.weak_slots {
+    for &slot in &remembered.weak_slots {
         let field = core.slots.field(slot);
         field.set(leader.survivor(field.get()).unwrap_or(RawRef::NULL));
         if memory.is_young(field.get()) {
@@ -97,20 +109,12 @@ pub fn scavenge(pause: &Pause<'_>, plan: ScavengePlan, timeline: &mut Timeline) 
     }
     timeline.end_phase("References");
 
-    let (survival, promoted) = leader.finish();
-    let survival = Survival { collected, movable, failed: scavenge.failed.load(Relaxed), ..survival };
-    let Remembered { cards, slices, .. } = scavenge.remembered;
-    core.cycles.note(Mutations { cards, slices, promoted });
-    reclaim(memory, survival.failed, core.config.stress_interval != 0);
+    let (survival, promoter) = leader.finish();
+    let failed = scavenge.failed.load(Relaxed);
+    reclaim(memory, failed, core.config.stress_interval != 0);
     timeline.end_phase("Reclaim");
-    survival
-}
-
-/// What the barrier has noted since the last scavenge. It stays noted.
-pub fn peek_mutations(core: &Core) -> Mutations {
-    let remembered = Remembered::gather(core);
-    remembered.restore(core);
-    Mutations { cards: remembered.cards, slices: remembered.slices, promoted: Vec::new() }
+    let logged = remembered.books.iter().map(|book| book.fields.len()).sum();
+    (Survival { collected, movable, logged, failed, duration: began.elapsed(), ..survival }, promoter)
 }
 
 fn reclaim(memory: &Memory, failed: bool, poison: bool) {

@@ -1,4 +1,4 @@
-//! The roots of a scavenge that the barriers remembered: dirty slots and dirty cards.
+//! The roots of a scavenge that the barriers remembered: dirty slots, and dirty cards or logged fields.
 
 use std::ops::Range;
 
@@ -7,17 +7,20 @@ use crate::object::reference::RawRef;
 use crate::object::view::Field;
 use crate::roots::slots::{Slot, SlotKind};
 use crate::space::Memory;
-use crate::space::cards::REGION;
+use crate::space::cards::{CARD, REGION};
+use crate::space::field_log::{Book, FieldLog};
 
 /// How many of each kind make one set, which one worker scans.
 const SLOTS_PER_SET: usize = 512;
 const CARDS_PER_SET: usize = 256;
 const SLICES_PER_SET: usize = 8;
+const FIELDS_PER_SET: usize = 1024;
 
 pub enum RememberedSet<'a> {
     Slots(&'a [Slot]),
     Cards(&'a [usize]),
     Slices(&'a [(RawRef, usize)]),
+    Fields(&'a [Field]),
 }
 
 #[derive(Default)]
@@ -28,10 +31,13 @@ pub struct Remembered {
     pub cards: Vec<usize>,
     /// The slices of old large arrays that lie in dirty regions.
     pub slices: Vec<(RawRef, usize)>,
+    pub books: Vec<Book>,
+    /// The sets of logged fields: a book, and which of its parts.
+    book_parts: Vec<(usize, usize)>,
 }
 
 impl Remembered {
-    /// Lists what is dirty, and cleans all but the large arrays' cards.
+    /// Lists what is dirty, and cleans all but the large arrays' cards and the logged fields' bits.
     pub fn gather(core: &Core) -> Remembered {
         let memory = &core.memory;
         let mut found = Remembered::default();
@@ -41,6 +47,17 @@ impl Remembered {
                     .push(slot);
             }
         });
+        if let Some(counted) = &memory.counted {
+            // SAFETY: the barriers' notes are gathered only in a pause.
+            found.books = unsafe { counted.log.take_books() };
+            for (index, book) in found.books.iter_mut().enumerate() {
+                resolve_places(memory, &counted.log, book);
+                found
+                    .book_parts
+                    .extend((0..book.fields.len().div_ceil(FIELDS_PER_SET)).map(|part| (index, part)));
+            }
+            return found;
+        }
         memory.cards.drain_regions(memory.old.occupied(), |region| {
             memory
                 .cards
@@ -74,11 +91,12 @@ impl Remembered {
         }
     }
 
-    fn counts(&self) -> [usize; 3] {
+    fn counts(&self) -> [usize; 4] {
         [
             self.strong_slots.len().div_ceil(SLOTS_PER_SET),
             self.cards.len().div_ceil(CARDS_PER_SET),
             self.slices.len().div_ceil(SLICES_PER_SET),
+            self.book_parts.len(),
         ]
     }
 
@@ -90,15 +108,33 @@ impl Remembered {
         fn part<T>(all: &[T], size: usize, index: usize) -> &[T] {
             &all[index * size..all.len().min((index + 1) * size)]
         }
-        let [slots, cards, _] = self.counts();
+        let [slots, cards, slices, _] = self.counts();
         if index < slots {
             RememberedSet::Slots(part(&self.strong_slots, SLOTS_PER_SET, index))
         } else if index < slots + cards {
             RememberedSet::Cards(part(&self.cards, CARDS_PER_SET, index - slots))
-        } else {
+        } else if index < slots + cards + slices {
             RememberedSet::Slices(part(&self.slices, SLICES_PER_SET, index - slots - cards))
+        } else {
+            let (book, index) = self.book_parts[index - slots - cards - slices];
+            RememberedSet::Fields(part(&self.books[book].fields, FIELDS_PER_SET, index))
         }
     }
+}
+
+/// Adds to a book's fields those of its places that hold a reference now.
+fn resolve_places(memory: &Memory, log: &FieldLog, Book { places, fields, .. }: &mut Book) {
+    places.sort_unstable();
+    let mut cards: Vec<_> =
+        places.iter().map(|place| memory.position(place.address()) / CARD * CARD).collect();
+    cards.dedup();
+    memory.for_each_on_cards(&cards, |object, within| {
+        // SAFETY: the start bitmap marks exactly the old space's objects.
+        unsafe { memory.object(object) }.for_each_field_within(within, |field| {
+            fields.extend(places.binary_search(&field).map(|_| field))
+        });
+    });
+    places.iter().for_each(|&place| log.forget(place));
 }
 
 /// The positions that hold a range of addresses.

@@ -103,6 +103,12 @@ impl Sampler {
         set!(self.count: "sun.gc.policy.tenuringThreshold" = threshold.into());
         set!(self.text: "sun.gc.lastCause" = last.last_cause.map_or("No GC", Cause::name));
         set!(self.bytes: "tenure.gc.promotedBytes" = last.promoted);
+        if heap().config().collector == tenure_heap::Collector::Regional {
+            set!(self.bytes:
+                "tenure.gc.freedByCountingBytes" = totals.reclaimed.by_counting as usize,
+                "tenure.gc.freedByTracingBytes" = totals.reclaimed.by_tracing as usize,
+            );
+        }
         for (age, bytes) in last.ages.into_iter().enumerate() {
             set!(self.bytes: "sun.gc.generation.0.agetable.bytes.{age:02}" = bytes);
         }

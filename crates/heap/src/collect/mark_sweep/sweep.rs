@@ -6,7 +6,6 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::clear_marks;
 use crate::core::Core;
 use crate::object::header;
 use crate::space::CHUNK;
@@ -43,7 +42,7 @@ impl Sweep {
         for young in [memory.eden.occupied(), memory.survivor().occupied()] {
             // SAFETY: unmarked words hold nothing that lives.
             unmarked(marks, young.clone()).for_each(|dead| unsafe { memory.zero(dead) });
-            clear_marks(core, young);
+            core.full_tables.clear_marks(young);
         }
 
         let large_span = memory.large.occupied();
@@ -59,7 +58,7 @@ impl Sweep {
             }
             lives
         });
-        clear_marks(core, large_span);
+        core.full_tables.clear_marks(large_span);
 
         let (old, starts) = (&memory.old, &memory.old_starts);
         let live: usize = accelerated(
@@ -98,6 +97,9 @@ impl Sweep {
 
     /// Once all are swept: clears one chunk's marks, or returns false if none is left.
     pub fn reset_step(&mut self, core: &Core) -> bool {
-        self.marked.next().inspect(|chunk| clear_marks(core, chunk * CHUNK..(chunk + 1) * CHUNK)).is_some()
+        self.marked
+            .next()
+            .inspect(|chunk| core.full_tables.clear_marks(chunk * CHUNK..(chunk + 1) * CHUNK))
+            .is_some()
     }
 }

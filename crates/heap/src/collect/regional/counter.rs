@@ -1,0 +1,310 @@
+//! Applies the epochs' increments and decrements, and frees what falls to zero.
+
+use std::mem::take;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Phase;
+use crate::collect::locality::approach;
+use crate::collect::work_list::{Task, WorkList};
+use crate::core::Core;
+use crate::event::Reclaimed;
+use crate::object::WORD;
+use crate::object::reference::RawRef;
+use crate::object::shape_table::Scan;
+use crate::object::view::Object;
+use crate::raw::Pause;
+use crate::space::counts::STUCK;
+use crate::space::field_log::Book;
+use crate::space::{Counted, Memory};
+use crate::sys::cpu::accelerated;
+
+/// The changes in one step, which a pause may have to wait for.
+const STEP: usize = 4096;
+
+#[derive(Default)]
+pub struct Counter {
+    /// Each list with whether a marking must hear of it.
+    increments: Vec<(Vec<RawRef>, bool)>,
+    decrements: Vec<Vec<RawRef>>,
+    /// The decrements under way, and the next slices of dying large arrays.
+    tasks: WorkList,
+    /// The last decrements of objects that a marking or a scan has on its lists.
+    postponed: Vec<RawRef>,
+    newborn: Vec<RawRef>,
+    /// The roots and the slots as the counts cover them.
+    roots: Vec<RawRef>,
+    slots: Vec<RawRef>,
+    /// Empty lists whose pages are resident already.
+    spare: Vec<Vec<RawRef>>,
+    /// No large array that was freed reached further.
+    freed_large_end: usize,
+}
+
+impl Counter {
+    /// Counts every reference in a heap whose counts are zero, and empties the log.
+    pub fn recount(pause: &Pause<'_>, Counted { counts, log, .. }: &Counted) -> Counter {
+        let core = pause.heap().core();
+        let memory = &core.memory;
+        // SAFETY: the world is stopped.
+        for book in unsafe { log.take_books() } {
+            book.fields.into_iter().chain(book.places).for_each(|field| log.forget(field));
+        }
+        let arrays = memory.large.arrays().into_iter().filter(|array| array.has_references);
+        arrays.for_each(|array| log.fill(array.positions(), memory.is_young(array.object)));
+        let mut counter = Counter::default();
+        // While young objects are left, every collection is full and nothing is counted.
+        if !memory.overflowed.load(Relaxed) {
+            let count = |value: RawRef| counts.increment(value);
+            let count_fields = |holder| {
+                // SAFETY: the walk gives only objects.
+                unsafe { memory.object(holder) }.for_each_field(|field| count(field.get()));
+                Ok::<(), std::convert::Infallible>(())
+            };
+            // SAFETY: the world is stopped, and the compaction is over.
+            let Ok(()) = unsafe { memory.try_for_each_object(count_fields) };
+            counter.replace_roots(pause).into_iter().chain(counter.replace_slots(core)).for_each(count);
+        }
+        counter
+    }
+
+    pub fn new_list(&mut self) -> Vec<RawRef> {
+        self.spare.pop().unwrap_or_default()
+    }
+
+    fn recycle(&mut self, list: Vec<RawRef>, core: &Core) {
+        if list.capacity() >= STEP && self.spare.len() <= core.config.threads + 1 {
+            self.spare.push(list);
+        }
+    }
+
+    pub fn release_memory(&mut self) {
+        self.spare = Vec::new();
+        self.tasks.all().shrink_to_fit();
+    }
+
+    /// Counts an object that was born old up and down again, so that it dies if nothing refers to it.
+    pub fn add_newborn(&mut self, object: RawRef) {
+        self.newborn.push(object);
+    }
+
+    /// Lists the last roots as decrements, and returns the present ones.
+    pub fn replace_roots(&mut self, pause: &Pause<'_>) -> Vec<RawRef> {
+        let mut roots: Vec<_> = pause.roots().objects().collect();
+        // An object in many frames would stick.
+        roots.sort_unstable();
+        roots.dedup();
+        self.decrements.push(std::mem::replace(&mut self.roots, roots.clone()));
+        roots
+    }
+
+    /// Lists what changed slots held as decrements, and returns what they hold now.
+    fn replace_slots(&mut self, core: &Core) -> Vec<RawRef> {
+        let values = core.slots.values();
+        self.slots.resize(values.len(), RawRef::NULL);
+        let (mut added, mut removed) = (Vec::new(), Vec::new());
+        for (counted, value) in self.slots.iter_mut().zip(values) {
+            let value = RawRef(value.load(Relaxed));
+            if value != *counted {
+                added.extend(Some(value).filter(|value| !value.is_null()));
+                removed.extend(Some(std::mem::replace(counted, value)).filter(|value| !value.is_null()));
+            }
+        }
+        self.decrements.push(removed);
+        added
+    }
+
+    /// Takes in an epoch's lists. The books' fields have been read and forgotten.
+    pub fn end_epoch(
+        &mut self,
+        core: &Core,
+        counted: &Counted,
+        mut increments: Vec<Vec<RawRef>>,
+        books: Vec<Book>,
+        is_marking: bool,
+    ) {
+        increments.extend([self.replace_slots(core), self.newborn.clone()]);
+        self.increments.extend(increments.into_iter().map(|list| (list, is_marking)));
+        let mut overwritten = self.new_list();
+        overwritten.append(&mut self.newborn);
+        books.iter().for_each(|book| overwritten.extend(&book.overwritten));
+        self.decrements.push(overwritten);
+        counted.log.recycle(books);
+    }
+
+    /// The listed increments that a marking must hear of.
+    pub fn increments_to_mark(&self) -> impl Iterator<Item = RawRef> {
+        self.increments.iter().filter(|(_, is_marking)| *is_marking).flat_map(|(list, _)| list).copied()
+    }
+
+    #[inline(always)]
+    pub fn decrement_later(&mut self, object: RawRef) {
+        self.tasks.push_if(!object.is_null(), Task::of(object));
+    }
+
+    /// Lists the postponed decrements again. Returns whether there were any.
+    pub fn resume(&mut self) -> bool {
+        let has_postponed = !self.postponed.is_empty();
+        self.decrements.extend(has_postponed.then(|| take(&mut self.postponed)));
+        has_postponed
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.increments.is_empty() && self.decrements.is_empty() && self.tasks.is_empty()
+    }
+
+    pub fn backlog(&self) -> usize {
+        self.increments.iter().map(|(list, _)| list).chain(&self.decrements).map(Vec::len).sum()
+    }
+
+    /// The large arrays' positions that may have marks.
+    pub fn large_span(&self, memory: &Memory) -> Range<usize> {
+        memory.large.start..memory.large.occupied().end.max(self.freed_large_end)
+    }
+
+    pub fn for_each_unapplied(&mut self, mut visit: impl FnMut(RawRef, i32)) {
+        self.increments.iter().flat_map(|(list, _)| list).for_each(|&object| visit(object, 1));
+        self.decrements.iter().flatten().chain(&self.postponed).for_each(|&object| visit(object, -1));
+        self.tasks
+            .all()
+            .iter()
+            .filter(|task| task.as_slice().is_none())
+            .for_each(|task| visit(task.object(), -1));
+    }
+
+    /// Updates every list after an evacuation.
+    pub fn forward(&mut self, moved: impl Fn(RawRef) -> RawRef) {
+        let lists = self.increments.iter_mut().map(|(list, _)| list).chain(&mut self.decrements);
+        let lists = lists.chain([&mut self.postponed, &mut self.roots, &mut self.slots]);
+        lists.for_each(|list| list.iter_mut().for_each(|object| *object = moved(*object)));
+        let tasks = self.tasks.all().iter_mut().filter(|task| task.as_slice().is_none());
+        tasks.for_each(|task| *task = Task::of(moved(task.object())));
+    }
+
+    /// Applies some changes, or returns false if none is listed. No decrement overtakes an increment.
+    pub(super) fn step(&mut self, core: &Core, counted: &Counted, phase: &mut Phase) -> bool {
+        if !self.increments.is_empty() {
+            self.increment(core, counted, phase);
+        } else if !self.tasks.is_empty() {
+            let words = accelerated(
+                #[inline(always)]
+                || self.decrement(core, counted, phase),
+            );
+            core.memory.old.refund(words);
+            core.statistics
+                .lock()
+                .add_reclaimed(Reclaimed { by_counting: (words * WORD) as u64, ..Reclaimed::default() });
+        } else if let Some(mut list) = self.decrements.pop() {
+            list.drain(list.len().saturating_sub(STEP)..).for_each(|object| self.decrement_later(object));
+            if list.is_empty() { self.recycle(list, core) } else { self.decrements.push(list) }
+        } else {
+            return false;
+        }
+        true
+    }
+
+    fn increment(&mut self, core: &Core, Counted { counts, .. }: &Counted, phase: &mut Phase) {
+        const LOOKAHEAD: usize = 24;
+        let Some((mut list, is_marking)) = self.increments.pop() else { return };
+        let left = list.len().saturating_sub(4 * STEP);
+        let objects = &list[left..];
+        for (index, &object) in objects.iter().enumerate() {
+            objects.get(index + LOOKAHEAD).into_iter().for_each(|&later| counts.prefetch(later));
+            counts.increment(object);
+        }
+        if is_marking && let Phase::Marking(progress) = phase {
+            objects.iter().for_each(|&object| progress.reach(&core.full_tables, object));
+        }
+        list.truncate(left);
+        if list.is_empty() { self.recycle(list, core) } else { self.increments.push((list, is_marking)) }
+    }
+
+    /// Returns the words that it freed.
+    #[inline(always)]
+    fn decrement(&mut self, core: &Core, counted: &Counted, phase: &Phase) -> usize {
+        let (memory, counts) = (&core.memory, &counted.counts);
+        let marks = matches!(phase, Phase::Marking(_)).then_some(&core.full_tables.marks);
+        let fetch = |task: Task, last| {
+            counts.prefetch(task.object());
+            approach(memory, task.object(), last)
+        };
+        let (mut freed, mut last) = (0, RawRef::NULL);
+        for _ in 0..STEP {
+            let Some(task) = self.tasks.pop(|task| fetch(task, last)) else { break };
+            if let Some((array, index)) = task.as_slice() {
+                return freed + self.empty_slice(core, counted, array, index);
+            }
+            let object = task.object();
+            let count = counts.get(object);
+            if count != 1 {
+                assert!(count != 0, "{object:x?} lost more references than it had");
+                counts.set(object, count - u8::from(count != STUCK));
+                continue;
+            }
+            last = object;
+            // SAFETY: an object stays until its count is zero.
+            let view = unsafe { memory.object(object) };
+            if view.entry.scan != Scan::Map && is_listed(core, phase, object, &view) {
+                self.postponed.push(object);
+                continue;
+            }
+            // The marker may have it as a task, and drops a task that is marked.
+            marks.inspect(|marks| marks.set::<false>(object.position()));
+            if view.entry.scan == Scan::Array && memory.is_large(object) {
+                counts.set(object, 0);
+                self.tasks.push(Task::slice(object, 0));
+            } else {
+                view.for_each_field(|field| self.decrement_later(field.get()));
+                freed += self.free(core, counted, object, &view);
+            }
+        }
+        freed
+    }
+
+    /// Leaves no stale reference behind, since a pause may walk the array before the next slice.
+    #[inline(never)]
+    fn empty_slice(&mut self, core: &Core, counted: &Counted, array: RawRef, index: usize) -> usize {
+        // SAFETY: the array is freed only after its last slice.
+        let view = unsafe { core.memory.object(array) };
+        if index == view.slice_count() {
+            return self.free(core, counted, array, &view);
+        }
+        self.tasks.push(Task::slice(array, index + 1));
+        view.for_each_occupied(view.slice(index), |field| {
+            self.decrement_later(field.get());
+            field.set(RawRef::NULL);
+        });
+        0
+    }
+
+    /// Removes a dead object, and returns the words that the caller is to refund.
+    #[inline(always)]
+    pub fn free(&mut self, core: &Core, counted: &Counted, object: RawRef, view: &Object<'_>) -> usize {
+        let (memory, words) = (&core.memory, object.position()..object.position() + view.words());
+        counted.counts.set(object, 0);
+        if core.config.stress_interval != 0 {
+            // SAFETY: the object is dead, and its room is not on offer yet.
+            unsafe { memory.poison(words.clone()) };
+        }
+        if memory.is_large(object) {
+            self.freed_large_end = self.freed_large_end.max(words.end);
+            return memory.large.free_old(object);
+        }
+        memory.old_starts.unset_range(words.start..words.start + 1);
+        counted.regions.vacate(words.clone());
+        words.len()
+    }
+}
+
+/// Whether a marking or a scan may have an object on a list that is not checked for dead ones.
+#[inline(always)]
+fn is_listed(core: &Core, phase: &Phase, object: RawRef, view: &Object<'_>) -> bool {
+    match phase {
+        Phase::Marking(_) => {
+            (view.entry.scan == Scan::Detailed || view.slice_count() > 1)
+                && core.full_tables.marks.get(object.position())
+        }
+        Phase::Compacting(compaction) => core.memory.is_large(object) && !compaction.is_scanned(),
+        _ => false,
+    }
+}

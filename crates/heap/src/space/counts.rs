@@ -1,0 +1,60 @@
+//! Reference counts: four bits for each word of the old generation, written by one thread at a time.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
+
+use crate::object::reference::RawRef;
+use crate::sys::table::Table;
+
+/// A count that gets here stays here, and only a trace can free its object.
+pub const STUCK: u8 = 15;
+
+pub struct Counts(Table<AtomicU8>);
+
+impl Counts {
+    /// Covers the positions below `end`.
+    pub fn new(end: usize) -> Option<Self> {
+        Table::new(end / 2).map(Counts)
+    }
+
+    pub fn reservation(&self) -> Range<usize> {
+        self.0.reservation()
+    }
+
+    #[inline(always)]
+    fn cell(&self, object: RawRef) -> (&AtomicU8, u32) {
+        (&self.0[object.position() / 2], object.0 % 2 * 4)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, object: RawRef) {
+        crate::sys::cpu::prefetch(self.0.as_ptr().wrapping_add(object.position() / 2));
+    }
+
+    #[inline(always)]
+    pub fn get(&self, object: RawRef) -> u8 {
+        let (cell, shift) = self.cell(object);
+        cell.load(Relaxed) >> shift & STUCK
+    }
+
+    #[inline(always)]
+    pub fn set(&self, object: RawRef, count: u8) {
+        let (cell, shift) = self.cell(object);
+        cell.store(cell.load(Relaxed) & !(STUCK << shift) | count << shift, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn increment(&self, object: RawRef) {
+        self.set(object, (self.get(object) + 1).min(STUCK));
+    }
+
+    /// Zeroes the counts of whole regions.
+    pub fn clear(&self, positions: Range<usize>) {
+        self.0.clear(positions.start / 2..positions.end / 2);
+    }
+
+    /// Gives back the table's pages for empty regions.
+    pub fn release(&self, positions: Range<usize>) {
+        self.0.release(positions.start / 2..positions.end / 2);
+    }
+}

@@ -1,0 +1,216 @@
+//! The field-logging barrier: the first store to an old field between two scavenges notes the field, and what
+//! it held. So any number of stores cost one increment and one decrement.
+//!
+//! Invariant: a field outside the young spaces that changed since the last scavenge has its bit set, and is in
+//! exactly one thread's book. A young large array has every bit set and is in no book: it is scanned whole if
+//! it survives. The verifier checks both through the counts.
+//! Ordering: a thread reads the field before it sets the bit, and stores only once the bit is set. So the one
+//! that wins the bit has read what the field held at the last scavenge.
+
+use std::cell::{Cell, UnsafeCell};
+use std::ops::Range;
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
+use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::task::Waker;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+
+use crate::object::WORD;
+use crate::object::reference::RawRef;
+use crate::object::view::Field;
+use crate::sys::mapping::PAGE_BYTES;
+use crate::sys::table::Table;
+
+/// A byte of the table has the bits of eight fields.
+const BYTE_SHIFT: u32 = 5;
+const WORDS_PER_BYTE: usize = (1 << BYTE_SHIFT) / WORD;
+/// A thread adds its entries to the total in batches of this many.
+const BATCH: usize = 1024;
+
+/// Epochs are unique across heaps, so one cached book serves a thread that uses several.
+static NEXT_EPOCH: AtomicU64 = AtomicU64::new(1);
+
+thread_local! {
+    // Without a destructor: a thread may still store while its other locals are being destroyed.
+    static OPEN_BOOK: Cell<(u64, *mut Book)> = const { Cell::new((0, std::ptr::null_mut())) };
+}
+
+/// One thread's entries.
+#[derive(Default)]
+pub struct Book {
+    pub fields: Vec<Field>,
+    /// Places in a Rust enum, which may hold no reference by the time that they are read.
+    pub places: Vec<Field>,
+    pub overwritten: Vec<RawRef>,
+}
+
+pub struct FieldLog {
+    base: usize,
+    logged: Table<AtomicU8>,
+    epoch: AtomicU64,
+    shelf: Mutex<Shelf>,
+    length: AtomicUsize,
+    /// The most entries that a pause should have to read.
+    budget: usize,
+    collector: Waker,
+}
+
+#[derive(Default)]
+struct Shelf {
+    /// By the address of the thread's `OPEN_BOOK`. Only that thread touches a book until the next pause.
+    open: FxHashMap<usize, Box<UnsafeCell<Book>>>,
+    spare: Vec<Book>,
+}
+
+impl FieldLog {
+    /// Covers the positions below `end`. `collector` is woken when the log passes its budget.
+    pub fn new(base: usize, end: usize, budget: usize, collector: Waker) -> Option<Self> {
+        let log = FieldLog {
+            base,
+            logged: Table::new(end / WORDS_PER_BYTE)?,
+            epoch: AtomicU64::new(NEXT_EPOCH.fetch_add(1, Relaxed)),
+            shelf: Mutex::default(),
+            length: AtomicUsize::new(0),
+            budget,
+            collector,
+        };
+        // Compiled code applies the barrier before the store that finds its holder to be null.
+        log.fill(0..PAGE_BYTES / WORD, true);
+        Some(log)
+    }
+
+    pub fn reservation(&self) -> Range<usize> {
+        self.logged.reservation()
+    }
+
+    /// The table's address, biased so that a shifted heap address indexes it.
+    pub fn biased(&self) -> usize {
+        (self.logged.as_ptr() as usize).wrapping_sub(self.base >> BYTE_SHIFT)
+    }
+
+    #[inline(always)]
+    fn bit(&self, field: Field) -> (&AtomicU8, u8) {
+        let offset = field.address() - self.base;
+        (&self.logged[offset >> BYTE_SHIFT], 1 << (offset / 4 % 8))
+    }
+
+    #[inline(always)]
+    pub fn contains(&self, field: Field) -> bool {
+        let (byte, bit) = self.bit(field);
+        byte.load(Acquire) & bit != 0
+    }
+
+    /// Call before overwriting a field.
+    #[inline(always)]
+    pub fn record(&self, field: Field) {
+        if !self.contains(field) {
+            self.record_first(field);
+        }
+    }
+
+    #[inline(never)]
+    pub fn record_first(&self, field: Field) {
+        self.append(field, field.get(), |book| &mut book.fields);
+    }
+
+    /// Call before overwriting a reference that may give way to other data, or with null after writing one
+    /// where there was none.
+    #[inline(never)]
+    pub fn record_place(&self, field: Field, held: RawRef) {
+        self.append(field, held, |book| &mut book.places);
+    }
+
+    /// Call for a field of a new large array that was filled in without the barrier.
+    pub fn record_new(&self, field: Field) {
+        if !self.contains(field) {
+            self.append(field, RawRef::NULL, |book| &mut book.fields);
+        }
+    }
+
+    #[inline(always)]
+    fn append(&self, field: Field, held: RawRef, list: impl FnOnce(&mut Book) -> &mut Vec<Field>) {
+        let (byte, bit) = self.bit(field);
+        if byte.fetch_or(bit, AcqRel) & bit != 0 {
+            return;
+        }
+        let (epoch, book) = OPEN_BOOK.get();
+        let book = if epoch == self.epoch.load(Relaxed) { book } else { self.open_book() };
+        // SAFETY: the book is this thread's until the epoch ends, which needs this thread at a safepoint.
+        let book = unsafe { &mut *book };
+        if !held.is_null() {
+            book.overwritten.push(held);
+        }
+        let list = list(book);
+        list.push(field);
+        if list.len().is_multiple_of(BATCH) {
+            self.count_batch();
+        }
+    }
+
+    #[cold]
+    fn open_book(&self) -> *mut Book {
+        let Shelf { open, spare } = &mut *self.shelf.lock();
+        let thread = OPEN_BOOK.with(|cell| std::ptr::from_ref(cell).addr());
+        let book =
+            open.entry(thread).or_insert_with(|| Box::new(spare.pop().unwrap_or_default().into())).get();
+        OPEN_BOOK.set((self.epoch.load(Relaxed), book));
+        book
+    }
+
+    #[cold]
+    fn count_batch(&self) {
+        let before = self.length.fetch_add(BATCH, Relaxed);
+        if (before..before + BATCH).contains(&self.budget) {
+            self.collector.wake_by_ref();
+        }
+    }
+
+    pub fn is_over_budget(&self) -> bool {
+        self.length.load(Relaxed) > self.budget
+    }
+
+    /// Ends the epoch. The caller [forgets](FieldLog::forget) each entry.
+    ///
+    /// # Safety
+    /// The world is stopped.
+    pub unsafe fn take_books(&self) -> Vec<Book> {
+        self.epoch.store(NEXT_EPOCH.fetch_add(1, Relaxed), Relaxed);
+        self.length.store(0, Relaxed);
+        self.shelf.lock().open.drain().map(|(_, book)| book.into_inner()).collect()
+    }
+
+    /// Keeps the memory of books that have been read, and only that.
+    pub fn recycle(&self, mut books: Vec<Book>) {
+        for book in &mut books {
+            book.fields.clear();
+            book.fields.shrink_to(2 * self.budget);
+            book.overwritten.clear();
+            book.overwritten.shrink_to(2 * self.budget);
+            book.places = Vec::new();
+        }
+        self.shelf.lock().spare = books;
+    }
+
+    /// Clears a field's bit in a pause, and its neighbours', which the pause is to clear as well.
+    #[inline(always)]
+    pub fn forget(&self, field: Field) {
+        self.bit(field).0.store(0, Relaxed);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, field: Field) {
+        crate::sys::cpu::prefetch(self.bit(field).0);
+    }
+
+    /// Sets or clears the bits of whole pages that no other thread is using.
+    pub fn fill(&self, positions: Range<usize>, is_logged: bool) {
+        let bytes = positions.start / WORDS_PER_BYTE..positions.end / WORDS_PER_BYTE;
+        self.logged[bytes].iter().for_each(|byte| byte.store(if is_logged { u8::MAX } else { 0 }, Relaxed));
+    }
+
+    /// Gives back the table's pages for an empty range that no other thread is using.
+    pub fn release(&self, positions: Range<usize>) {
+        self.logged.release(positions.start / WORDS_PER_BYTE..positions.end / WORDS_PER_BYTE);
+    }
+}
