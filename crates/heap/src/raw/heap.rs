@@ -20,7 +20,7 @@ use crate::{AllocError, Cause, Config, ConfigError, Statistics, Usage};
 ///
 /// After storing reference `value` at address `slot` of object `holder` (unsigned 32-bit compares):
 /// ```text
-/// if holder < young_start && value >= remembered_from {
+/// if holder < young_start && value >= u32[remembered_from] {
 ///     byte[cards + (slot >> card_shift)] = 1;
 ///     byte[summary + (slot >> summary_shift)] = 1;
 /// }
@@ -43,8 +43,8 @@ pub struct FastPaths {
     pub base: usize,
     /// Holders from here up need no barrier.
     pub young_start: u32,
-    /// Values below this need no barrier.
-    pub remembered_from: u32,
+    /// The address of the least value that needs the barrier. That value may change in a pause.
+    pub remembered_from: usize,
     /// The card table's address, biased so that a slot's whole address indexes it (wrapping).
     pub cards: usize,
     /// A card covers `1 << card_shift` bytes.
@@ -97,7 +97,7 @@ impl Heap {
         FastPaths {
             base: memory.base,
             young_start: memory.eden.start as u32,
-            remembered_from: memory.remembered_from as u32,
+            remembered_from: memory.remembered_from.as_ptr() as usize,
             cards,
             card_shift: CARD_SHIFT,
             summary,

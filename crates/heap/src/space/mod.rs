@@ -62,9 +62,9 @@ pub struct Memory {
     survivors: [BumpSpace; 2],
     occupied_survivor: AtomicUsize,
     pub cards: CardTable,
-    /// The barrier notes values from here up: those that may be young, all objects if marking is concurrent,
+    /// The barrier notes values from here up: those that may be young, all objects while a cycle marks,
     /// and null too if references are counted.
-    pub remembered_from: usize,
+    pub remembered_from: AtomicU32,
     /// Present if the old generation is swept rather than compacted.
     pub holes: Option<Holes>,
     pub counted: Option<Counted>,
@@ -164,7 +164,7 @@ impl Memory {
     /// The write barrier: call it before storing `value` in a field of `holder`.
     #[inline(always)]
     pub fn record_store(&self, holder: RawRef, field: Field, value: RawRef) {
-        if !self.in_young_space(holder) && value.position() >= self.remembered_from {
+        if !self.in_young_space(holder) && self.is_remembered(value) {
             self.remember(field);
         }
     }
@@ -172,9 +172,20 @@ impl Memory {
     /// The write barrier for a field whose holder is unknown, and which may lie outside the heap.
     #[inline(always)]
     pub fn record_store_at(&self, field: Field, value: RawRef) {
-        if self.needs_barrier(field) && value.position() >= self.remembered_from {
+        if self.needs_barrier(field) && self.is_remembered(value) {
             self.remember(field);
         }
+    }
+
+    #[inline(always)]
+    fn is_remembered(&self, value: RawRef) -> bool {
+        value.0 >= self.remembered_from.load(Relaxed)
+    }
+
+    /// In a pause: whether cards are to note references to old objects too.
+    pub fn remember_old_values(&self, is_marking: bool) {
+        self.remembered_from
+            .store(if is_marking { self.old.start } else { self.large.start } as u32, Relaxed);
     }
 
     #[inline(always)]
@@ -201,7 +212,7 @@ impl Memory {
                 log.record_new(field)
             }
             Some(Counted { log, .. }) => log.record_place(field, RawRef::NULL),
-            None if field.get().position() >= self.remembered_from => self.cards.dirty(field),
+            None if self.is_remembered(field.get()) => self.cards.dirty(field),
             None => {}
         }
     }

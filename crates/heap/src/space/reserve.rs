@@ -46,11 +46,7 @@ impl Memory {
         };
         let memory = Memory {
             base,
-            remembered_from: match config.collector {
-                Collector::Regional => 0,
-                Collector::ConcurrentMarkSweep => old_start,
-                _ => large_start,
-            },
+            remembered_from: AtomicU32::new(if counted.is_some() { 0 } else { large_start as u32 }),
             counted,
             holes: if sweeps { Some(Holes::new(large_start)?) } else { None },
             shapes: ShapeTable::new(geometry.shapes)?,

@@ -22,7 +22,7 @@ pub const METHOD_WORD: usize = 255;
 /// Where [`enter`] keeps the previous `compiled_exit`, from its frame pointer.
 pub const SAVED_EXIT: isize = -8;
 
-/// The least remembered value, the card table and its shift, and the summary table and its shift.
+/// The address of the least remembered value, the card table and its shift, and the summary table and its shift.
 static BARRIER: [AtomicU64; 5] = [const { AtomicU64::new(0) }; 5];
 
 /// The table of logged fields.
@@ -31,7 +31,7 @@ static LOGGED: AtomicU64 = AtomicU64::new(0);
 pub fn configure_barrier(paths: &FastPaths) {
     LOGGED.store(paths.logged.unwrap_or(0) as u64, Relaxed);
     let words = [
-        paths.remembered_from.into(),
+        paths.remembered_from as u64,
         paths.cards as u64,
         paths.card_shift.into(),
         paths.summary as u64,
@@ -131,15 +131,13 @@ unsafe extern "C" fn site() {
 #[unsafe(naked)]
 unsafe extern "C" fn barrier() {
     naked_asm!(
-        "push rax", "mov rax, [rsp + 16]", "mov eax, [rax]",
-        "cmp eax, [rip + {barrier}]", "jb 2f",
-        "push rcx",
+        "push rax", "push rcx", "mov rax, [rsp + 24]", "mov eax, [rax]",
+        "mov rcx, [rip + {barrier}]", "cmp eax, [rcx]", "jb 2f",
         ".irp table, 8, 24",
         "mov rax, [rsp + 24]", "mov ecx, [rip + {barrier} + \\table + 8]", "shr rax, cl",
         "add rax, [rip + {barrier} + \\table]", "mov byte ptr [rax], 1",
         ".endr",
-        "pop rcx",
-        "2:", "pop rax", "ret 8",
+        "2:", "pop rcx", "pop rax", "ret 8",
         barrier = sym BARRIER,
     )
 }

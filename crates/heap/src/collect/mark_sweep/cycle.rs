@@ -90,6 +90,7 @@ impl Cycle<'_, '_> {
         let progress = marker.suspend();
         collection.timeline.end_phase("Roots");
         *core.mark_sweep.phase.lock() = CyclePhase::Marking(Mutations::default());
+        core.memory.remember_old_values(true);
         self.thread.begin_cycle();
         self.thread.id = pause.end(collection, &Survival::default());
         Some(progress)
@@ -157,6 +158,7 @@ impl Cycle<'_, '_> {
             collection.timeline.end_phase("Verify Marks");
         }
 
+        core.memory.remember_old_values(false);
         // SAFETY: the world is stopped, and the marking is complete.
         let sweep = unsafe { Sweep::begin(core) };
         *core.mark_sweep.phase.lock() = CyclePhase::Sweeping(sweep);

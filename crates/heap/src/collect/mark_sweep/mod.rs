@@ -1,6 +1,6 @@
 //! Concurrent mark-sweep: collects the old generation beside the program, and moves nothing in it.
 //!
-//! Marking is by incremental update. Under this collector the barrier dirties a card for every reference
+//! Marking is by incremental update. While a cycle marks, the barrier dirties a card for every reference
 //! that is stored in an old object, and the marker scans again the marked objects on cards that scavenges
 //! found dirty. The remark pause takes the cards that are dirty now, and finishes the trace from them and from
 //! the roots, through the young objects too. So nothing needs a read barrier, and no new object needs a colour.
@@ -66,6 +66,7 @@ impl MarkSweep {
     /// Makes way for a full collection, inside its pause.
     pub(super) fn abandon(&self, core: &Core, holes: &Holes) {
         holes.clear();
+        core.memory.remember_old_values(false);
         if !matches!(std::mem::take(&mut *self.phase.lock()), CyclePhase::Idle) {
             core.full_tables.clear_marks(core.memory.old.occupied());
             core.full_tables.clear_marks(core.memory.large.occupied());
