@@ -87,7 +87,7 @@ impl Cause {
             Cause::ConcurrentModeFailure => "Concurrent Mode Failure",
             Cause::PromotionFailed => "Promotion Failed",
             Cause::Trace => "Concurrent Trace",
-            Cause::FieldLog => "Field Log Full",
+            Cause::FieldLog => "Field Log",
             Cause::Idle => "Idle",
         }
     }

@@ -154,7 +154,7 @@ public class RandomProgram {
             "for (int $J = 0; $J < ints.length; $J++) $B", "for (int $J = 0, $T = $I & 7; $J < $T; $J++) $B",
             "for (int $J = $I % 10; $J >= 0; $J--) $B", "for (int $J = $i % 3; $J < 6; $J += 2) $B",
             "switch ($I) { case 0: case 1: $S break; case 2: $S case 3: $S break; case 5: case 7: $S break; default: $S }",
-            "switch ($I) { case -9: $S break; case 4: $S break; case 1000: $S }",
+            "switch ((int) ($I)) { case -9: $S break; case 4: $S break; case 1000: $S }",
             "try $S catch (Oops $T) { a += $T.code; }", "try $S catch (RuntimeException $T) $S", "try $S finally { b++; }",
             "if ($Z) throw new Oops($I);", "if ($Z) return $L;", "synchronized (n) $S", "synchronized (own) $S",
             "System.arraycopy(ints, $k, ints, $I & 3, $I & 3);", "{ Node $T = new Node($I, own); $S a += $T.next.i + $T.i; }");
