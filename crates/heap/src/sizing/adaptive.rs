@@ -18,14 +18,16 @@ use crate::space::Memory;
 
 /// Doubling the process's memory must save this many times the share of time that collections may take.
 const PRICE_OF_MEMORY: f64 = 5.0;
+/// A bigger eden also makes each pause longer, and falls out of the caches.
+const PRICE_OF_EDEN: f64 = 2.0 * PRICE_OF_MEMORY;
 /// What a process is taken to need besides its live data.
 const BASE_FOOTPRINT: usize = (32 << 20) / WORD;
 /// Fewer scavenges save at least this share of their cost, in roots and cards, however long objects live.
-const LEAST_SAVING: f64 = 0.2;
+const LEAST_SAVING: f64 = 0.05;
 /// Copying an object again is wasted if at least this share of its age group lives on.
 const LONG_LIVED: f64 = 0.5;
 /// A free young generation starts no bigger, so that a program that needs little never touches more.
-const FIRST_YOUNG: usize = (8 << 20) / WORD;
+const FIRST_YOUNG: usize = (6 << 20) / WORD;
 /// The least share of the young generation that is kept free in the old one for the next promotion.
 const MIN_PROMOTION_RATE: f64 = 0.15;
 
@@ -112,7 +114,9 @@ impl Adaptive {
         let spared = 1.0 - self.lived_on(survival, 1).unwrap_or(self.lives_on[1]);
         // Garbage counts only within the initial size, or it would pay for the growth that makes more of it.
         let footprint = BASE_FOOTPRINT + self.live.max(memory.old.used().min(self.geometry.initial_size));
-        (footprint as f64 * cost * spared.max(LEAST_SAVING) / (PRICE_OF_MEMORY * self.cost_goal)) as usize
+        // Time that is within the goal is not worth any memory.
+        let saving = cost * spared.max(LEAST_SAVING) - self.cost_goal;
+        (footprint as f64 * saving / (PRICE_OF_EDEN * self.cost_goal)) as usize
     }
 
     fn aim_young(&mut self, pause: Duration, cost: f64, affordable: usize) {

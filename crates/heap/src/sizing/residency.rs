@@ -98,16 +98,15 @@ impl Core {
                 release_above(space, space.start + space.capacity());
             }
         }
-        release_above(
-            &memory.old,
-            memory.old.top() + memory.old.capacity().saturating_sub(memory.old.used()),
-        );
-        let excess = resident().saturating_sub(allowed);
-        if excess > 0 {
-            // Free large pages are soon wanted again, but not more than the free capacity can pay for.
-            let used: usize = spaces.iter().map(|space| space.used()).sum();
-            let in_spaces: usize = spaces.iter().map(|space| space.occupied().len()).sum();
-            let wanted = used.saturating_sub(in_spaces) + capacity.saturating_sub(used);
+        let old = &memory.old;
+        release_above(old, old.top() + old.capacity().saturating_sub(old.used()));
+        // The old generation's free capacity can be spent in the old space or on large arrays, but only once.
+        let excess = || (resident() + eden_to_touch).saturating_sub(allowed);
+        release_above(old, old.touched().saturating_sub(excess()));
+        if excess() > 0 {
+            let in_use = spaces.iter().map(|space| space.used().saturating_sub(space.occupied().len())).sum();
+            // Free large pages are soon wanted again. Eden's share is kept as far as its own pages are untouched.
+            let wanted = (memory.large.touched_words().saturating_sub(excess()) + eden_to_touch).max(in_use);
             // SAFETY: the large space offers only free pages, and keeps them free meanwhile.
             memory.large.release_above(wanted, |free| unsafe { memory.release(free) });
         }

@@ -25,6 +25,7 @@ static CHUNKS: Mutex<Chunks> = Mutex::new(Chunks {
     reserved: 0,
     top: IMAGE_END,
     held: 0,
+    constant_image: 0..0,
     by_start: BTreeMap::new(),
     by_size: BTreeSet::new(),
 });
@@ -65,6 +66,8 @@ struct Chunks {
     reserved: u32,
     top: u32,
     held: u32,
+    /// The addresses of the read-only segment, if an image is mapped.
+    constant_image: Range<usize>,
     /// Free chunks, merged with their neighbours, under two keys.
     by_start: BTreeMap<u32, u32>,
     by_size: BTreeSet<(u32, u32)>,
@@ -93,15 +96,32 @@ pub fn reserve(wanted: usize) -> io::Result<()> {
     Ok(())
 }
 
-/// Maps part of an image file, privately, over unused offsets of an image segment.
+/// Maps part of an image file, privately, over unused offsets of an image segment. The first is read-only.
 pub(crate) fn map_image_segment(offsets: Range<u32>, file: &File, position: u64) -> io::Result<()> {
     assert!(offsets.start >= PAGE && offsets.end <= IMAGE_END);
-    let (start, access) = (base() + offsets.start as usize, libc::PROT_READ | libc::PROT_WRITE);
+    let is_constant = offsets.start == IMAGE_SEGMENTS[0].start;
+    let start = base() + offsets.start as usize;
+    let access = if is_constant { libc::PROT_READ } else { libc::PROT_READ | libc::PROT_WRITE };
     let flags = libc::MAP_PRIVATE | libc::MAP_FIXED;
     // SAFETY: the range lies in the reservation, and no chunk is ever taken from it.
     let mapped =
         unsafe { libc::mmap(start as _, offsets.len(), access, flags, file.as_raw_fd(), position as i64) };
-    if mapped == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+    if mapped == libc::MAP_FAILED {
+        return Err(io::Error::last_os_error());
+    }
+    if is_constant {
+        CHUNKS.lock().constant_image = start..start + offsets.len();
+    }
+    Ok(())
+}
+
+/// Unmaps the resident pages of the image's read-only segment. They come back from the file as they are read.
+pub(crate) fn shed_image_pages() {
+    let chunks = CHUNKS.lock();
+    // SAFETY: the range is empty or a mapping that was never writable, so its contents stay as they are.
+    unsafe {
+        libc::madvise(chunks.constant_image.start as _, chunks.constant_image.len(), libc::MADV_DONTNEED)
+    };
 }
 
 /// What has been built in an image segment.
@@ -117,6 +137,7 @@ pub(crate) fn image_bytes(offsets: Range<u32>) -> &'static [u8] {
 /// No reference or address derived from a [`Meta`](super::Meta) is in use, on any thread.
 pub unsafe fn relocate() -> io::Result<()> {
     let size = CHUNKS.lock().reserved as usize;
+    CHUNKS.lock().constant_image = 0..0;
     let (top, target) = (CHUNKS.lock().top as usize, map(size)?);
     // SAFETY: both ranges are whole mappings of this module, and the caller holds nothing in the old.
     unsafe {

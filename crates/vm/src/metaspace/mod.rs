@@ -9,7 +9,7 @@ mod pointer;
 mod symbol;
 
 pub use arena::Arena;
-pub(crate) use chunks::{IMAGE_SEGMENTS, image_bytes, map_image_segment};
+pub(crate) use chunks::{IMAGE_SEGMENTS, image_bytes, map_image_segment, shed_image_pages};
 pub use chunks::{Usage, base, relocate, reserve, usage};
 pub use pointer::{AtomicMeta, Meta, MetaSlice};
 pub use symbol::{Symbol, hash_name};

@@ -7,6 +7,7 @@ mod commands;
 mod counters;
 mod listener;
 mod operations;
+mod shedding;
 
 use std::time::Duration;
 
@@ -19,15 +20,20 @@ use crate::vm;
 
 const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
 const SAMPLES_PER_SOCKET_CHECK: u32 = 20;
+const SAMPLES_PER_SHEDDING: u32 = 2;
 
-/// Keeps the counters fresh and the socket in place, until `is_over`.
+/// Keeps the counters fresh the socket in place and the process lean, until `is_over`.
 pub(crate) fn keep_watch(is_over: impl Fn() -> bool) {
     let flags = &vm().launch.flags;
     // Without SIGQUIT no tool could ask for it later.
     let mut listener_is_due = flags.start_attach_listener || flags.reduce_signal_usage;
+    let mut shedder = shedding::Shedder::default();
     for tick in (0..SAMPLES_PER_SOCKET_CHECK).cycle().take_while(|_| !is_over()) {
         std::thread::sleep(SAMPLE_INTERVAL);
         counters::publish();
+        if tick % SAMPLES_PER_SHEDDING == 1 {
+            shedder.shed_if_changed();
+        }
         if vm().is_booted() && std::mem::take(&mut listener_is_due) {
             listener::start();
         } else if tick == 0 {
