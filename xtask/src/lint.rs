@@ -8,22 +8,25 @@ use xshell::{Shell, cmd};
 use crate::{HEAP_MODEL, docs, tools};
 
 const PYTHON_INPUTS: &str = "tests/applications/inputs";
-const PYTHON: [&str; 7] = [
+const PYTHON: [&str; 9] = [
     "benchmarks/analysis",
     "benchmarks/publish",
     "benchmarks/run",
     "benchmarks/tools",
     "tests/applications/run",
     "tests/behaviour/run",
+    "tests/openjdk/discover",
     "tests/openjdk/run",
+    "tests/soak/run",
 ];
-const JAVA: [&str; 7] = [
+const JAVA: [&str; 8] = [
     "benchmarks/kernels",
     "benchmarks/src",
     "examples",
     "tests/behaviour/cases",
     "tests/behaviour/support",
     "tests/openjdk",
+    "tests/soak",
     "tests/tools",
 ];
 

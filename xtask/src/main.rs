@@ -16,6 +16,7 @@ cargo xtask lint               only the linters
 cargo xtask docs               rewrite the flag tables of docs/options.md
 cargo xtask openjdk [ARGS]     OpenJDK's own tests, fetched from Debian (tests/openjdk/run --help)
 cargo xtask apps [ARGS]        real applications, fetched from Debian and PyPI (tests/applications/run --help)
+cargo xtask soak [ARGS]        every collector under a long mixed load (tests/soak/run --help)
 cargo xtask release            the release archive, under target
 cargo xtask bench --jdk25 DIR  the figures of docs/performance.md (benchmarks/publish --help)";
 
@@ -39,6 +40,11 @@ fn main() -> Result<()> {
             build_release(&shell)?;
             let tenure = target_dir(&shell).join("release/tenure");
             Ok(cmd!(shell, "tests/applications/run --tenure {tenure} {rest...}").run()?)
+        }
+        Some(("soak", rest)) => {
+            build_release(&shell)?;
+            let tenure = target_dir(&shell).join("release/tenure");
+            Ok(cmd!(shell, "tests/soak/run --tenure {tenure} {rest...}").run()?)
         }
         Some(("release", [])) => build_release(&shell).and_then(|_| release::archive(&shell)),
         Some(("bench", rest)) => bench(&shell, rest),

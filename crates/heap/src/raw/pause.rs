@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::{Domain, Heap, MutatorLocal, RawRef, RootVisitor, Slot, SlotKind};
 use crate::GcKind;
-use crate::collect::verify::verify;
+use crate::collect::verify::{verify, verify_counts};
 
 /// The longest that an explicit collection waits for the threads that the one before it stopped.
 const MAX_COURTESY: Duration = Duration::from_millis(20);
@@ -116,9 +116,12 @@ impl<'a> Pause<'a> {
         slots.occupied(slots.indexes()).for_each(|(slot, kind, value)| visit(slot, kind, value));
     }
 
-    /// Checks the heap, and aborts with a report if it is corrupt.
+    /// Checks the heap, and aborts with a report if it is corrupt. After a collection it checks counts too.
     pub fn verify(&self) {
         verify(self, "on request");
+        if self.last_collection.is_some() {
+            verify_counts(self);
+        }
     }
 
     /// Checks the heap, and describes the first fault that it finds.

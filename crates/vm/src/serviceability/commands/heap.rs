@@ -113,6 +113,14 @@ pub fn collect(thread: &mut JavaThread) -> Output {
     Ok(String::new())
 }
 
+pub fn verify(thread: &mut JavaThread) -> Output {
+    thread.mutator().stop_the_world(|pause| {
+        pause.collect(GcKind::Young, Cause::DiagnosticCommand);
+        pause.verify();
+    });
+    Ok("The heap is sound.\n".to_owned())
+}
+
 pub fn run_finalization(thread: &mut JavaThread) -> Output {
     super::require_java_thread(thread)?;
     RUN_FINALIZATION.call(thread, &[])?;

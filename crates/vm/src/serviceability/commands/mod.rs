@@ -63,6 +63,8 @@ commands! {
     "GC.heap_info" "" "Shows the heap's spaces." => |_, _| Ok(logging::heap_summary()[1..].join("\n") + "\n");
     "GC.run" "" "Runs a full collection." => |thread, _| heap::collect(thread);
     "GC.run_finalization" "" "Runs the finalizers that are due." => |thread, _| heap::run_finalization(thread);
+    "GC.verify" "" "Runs a young collection and checks the whole heap. The VM aborts if it is corrupt."
+        => |thread, _| heap::verify(thread);
     "ManagementAgent.start" "[jmxremote.NAME=VALUE...]" "Starts the remote JMX agent." => management_agent::start;
     "ManagementAgent.start_local" "" "Starts the local JMX agent." => |thread, _| management_agent::start_local(thread);
     "ManagementAgent.status" "" "Shows the JMX agents." => |thread, _| management_agent::status(thread);
