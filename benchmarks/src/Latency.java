@@ -7,7 +7,7 @@ import java.util.Arrays;
  */
 public final class Latency {
     private static final int ENTRIES = 200_000;
-    private static final long PHASE_NANOS = 4_000_000_000L;
+    private static final long PHASE_NANOS = 3_000_000_000L;
     static long sink;
 
     public static void main(String[] args) {

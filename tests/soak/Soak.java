@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Phaser;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntUnaryOperator;
@@ -181,7 +182,10 @@ public final class Soak {
     }
 
     private static List<Thread> exhaust(int errors) {
-        return IntStream.range(0, EXHAUSTING_THREADS).mapToObj(number -> start(() -> {
+        // Starting a thread needs memory too.
+        Phaser started = new Phaser(EXHAUSTING_THREADS + 1);
+        List<Thread> threads = IntStream.range(0, EXHAUSTING_THREADS).mapToObj(number -> start(() -> {
+            started.arriveAndAwaitAdvance();
             while (STEPS.get() < errors) {
                 try {
                     RECORDS.get(pick()).verify();
@@ -193,6 +197,8 @@ public final class Soak {
                 }
             }
         })).toList();
+        started.arrive();
+        return threads;
     }
 
     public static void main(String[] args) throws InterruptedException {
@@ -204,8 +210,10 @@ public final class Soak {
         // Classes that are first used while memory is exhausted would stay unusable.
         churn();
         int amount = Integer.parseInt(args[1]);
-        for (Thread thread : args[0].equals("load") ? load(amount) : exhaust(amount)) {
-            thread.join();
+        List<Thread> threads = args[0].equals("load") ? load(amount) : exhaust(amount);
+        // An iterator might not fit.
+        for (int index = 0; index < threads.size(); index++) {
+            threads.get(index).join();
         }
         check(RECORDS.size() == KEYS, "the number of records");
         RECORDS.values().forEach(Record::verify);

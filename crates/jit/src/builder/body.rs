@@ -8,6 +8,8 @@ use tenure_classfile::register_code::{Instruction, Pc, RegisterCode, RegisterSet
 use tenure_vm::class::Method;
 use tenure_vm::metaspace::Meta;
 
+use super::ignored::{self, Ignored};
+
 pub struct Body {
     pub code: RegisterCode,
     pub live: RegisterSets,
@@ -41,8 +43,10 @@ impl Body {
         let code = tenure_vm::code::register_code(method)
             .ok()
             .filter(|code| code.instructions.len() <= u16::MAX.into())?;
-        let blocks = Blocks::new(&code, entry, 0).or_else(|| Blocks::new(&code, entry, entry))?;
-        Some(Self { live: RegisterSets::live(&code), code, blocks })
+        let live = RegisterSets::live(&code);
+        let ignored = ignored::find(method, &code, &live);
+        let blocks = [0, entry].into_iter().find_map(|floor| Blocks::new(&code, &ignored, entry, floor))?;
+        Some(Self { code, live, blocks })
     }
 }
 
@@ -53,6 +57,7 @@ pub struct Blocks {
     ranks: Vec<u32>,
     /// For the header of each loop, by rank: which registers the loop writes.
     written: Vec<Option<Box<[bool]>>>,
+    pub ignored: Vec<Ignored>,
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -67,15 +72,17 @@ fn ends_block(instruction: &Instruction) -> bool {
 }
 
 impl Blocks {
-    fn new(code: &RegisterCode, entry: Pc, floor: Pc) -> Option<Self> {
+    fn new(code: &RegisterCode, ignored: &[Ignored], entry: Pc, floor: Pc) -> Option<Self> {
         let count = code.instructions.len();
         let mut blocks = Self {
             starts: Vec::new(),
             is_start: vec![false; count + 1],
             ranks: vec![UNREACHED; count],
             written: Vec::new(),
+            ignored: ignored.to_vec(),
         };
-        for (pc, _) in (0..).zip(&code.instructions).filter(|(_, instruction)| ends_block(instruction)) {
+        let ends = (0..).zip(&code.instructions).filter(|(_, instruction)| ends_block(instruction));
+        for pc in ends.map(|(pc, _)| pc).chain(ignored.iter().map(|ignored| ignored.pc)) {
             blocks.is_start[pc as usize + 1] = true;
             code.each_successor(pc, |next| blocks.is_start[next as usize] = true);
         }
@@ -103,7 +110,7 @@ impl Blocks {
         (start..).find(|&pc| self.is_start(pc + 1)).expect("the end counts as a start")
     }
 
-    /// Only calls and `athrow` reach a handler in compiled code. Other exceptions deoptimise.
+    /// Only calls, `athrow` and ignored failures reach a handler in compiled code. Other exceptions deoptimise.
     fn successors(&self, code: &RegisterCode, start: Pc) -> SmallVec<[Pc; 4]> {
         let (last, mut successors) = (self.last_of(start), SmallVec::new());
         code.each_successor(last, |next| successors.push(next));
@@ -111,6 +118,7 @@ impl Blocks {
         {
             successors.extend(code.handlers_at(last).map(|handler| handler.target));
         }
+        successors.extend(ignored::at(&self.ignored, last).iter().map(|ignored| ignored.handler));
         successors
     }
 

@@ -10,6 +10,7 @@ use crate::ir::{Args, Op, Ty, UnOp};
 impl Builder<'_, '_> {
     pub fn instruction(&mut self, code: &RegisterCode, instruction: Instruction) -> Go {
         use Instruction as I;
+        self.divert_ignored_failures()?;
         let holder = self.scope.method.class;
         let (dst, value) = match instruction {
             I::Move { dst, src, .. } => (dst, self.get(src)),

@@ -13,6 +13,7 @@ mod control;
 mod emit;
 mod exceptions;
 mod facts;
+mod ignored;
 mod inlining;
 mod instructions;
 mod intrinsics;

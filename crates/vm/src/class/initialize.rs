@@ -153,7 +153,7 @@ fn remember_failure(thread: &JavaThread, class: Meta<Class>, exception: Handle) 
         message: Some(format!("Could not initialize class {class}")),
         cause: Some(("java/lang/ExceptionInInitializerError".into(), Some(message))),
     };
-    Unit::of(&class).remember_failure(FailureSite::Initializer(class), failure);
+    Unit::of(&class).fail(FailureSite::Initializer(class), failure, || false);
 }
 
 fn report_earlier_failure(thread: &mut JavaThread, class: Meta<Class>) -> Thrown {

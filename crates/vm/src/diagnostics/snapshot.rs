@@ -68,6 +68,7 @@ pub fn snapshot_threads(
     detail: Detail,
     wanted: impl Fn(i64) -> bool,
 ) -> Vec<ThreadSnapshot> {
+    crate::thread::await_starting_threads(thread);
     thread.stop_the_world(|pause, caller| {
         let mut threads: Vec<_> = JavaThread::stopped(pause).collect();
         threads.sort_by_key(|thread| thread.id());

@@ -8,7 +8,7 @@ use super::constants::{bootstrap_arguments, method_type};
 use super::{HandleIntrinsic, member_name};
 use crate::class::{Class, Method, MethodTraits, ensure_initialized};
 use crate::jdk::{self, KnownMethod};
-use crate::link::{CallTarget, cached, remembering_failure};
+use crate::link::{CallTarget, cached, resolve_once};
 use crate::loader::{FailureSite, Unit};
 use crate::metaspace::{AtomicMeta, Meta};
 use crate::object::{Handle, Value, intern_modified_utf8, new_object_array};
@@ -44,19 +44,23 @@ pub fn resolve_call_site(
         return Ok(target);
     }
     let class = method.class;
-    let target = remembering_failure(thread, &class, FailureSite::CallSite(method, bci), |thread| {
+    let resolve = |thread: &mut JavaThread| {
         if let Some(target) = super::spin::link(thread, class, index)? {
             return Ok(target);
         }
         let arguments = bootstrap_arguments(thread, class, index, class.pool().dynamic(index))?;
         call_linker(thread, class, &jdk::LINK_CALL_SITE, arguments)
-    })?;
-    let site = Unit::of(&class).arena.alloc(CallSite { method, bci, target, next: AtomicMeta::none() });
-    let _ = class.resolved[usize::from(index)].fetch_update(Ordering::AcqRel, Ordering::Acquire, |head| {
-        first_site(head).into_iter().for_each(|next| site.next.set(next));
-        Some(site.bits())
-    });
-    Ok(peek_call_site(method, bci, index).expect("just linked"))
+    };
+    let publish = |target| {
+        let site = Unit::of(&class).arena.alloc(CallSite { method, bci, target, next: AtomicMeta::none() });
+        let _ =
+            class.resolved[usize::from(index)].fetch_update(Ordering::AcqRel, Ordering::Acquire, |head| {
+                first_site(head).into_iter().for_each(|next| site.next.set(next));
+                Some(site.bits())
+            });
+    };
+    let peek = || peek_call_site(method, bci, index);
+    resolve_once(thread, &class, FailureSite::CallSite(method, bci), resolve, publish, peek)
 }
 
 /// Whether a reference names a signature-polymorphic method that is not one of the VM's intrinsics.

@@ -6,7 +6,7 @@ use tenure_heap::raw::{Slot, SlotKind};
 
 use super::member_name::kind;
 use crate::class::{Class, method_text};
-use crate::link::{cached, peek_class, remembering_failure, resolve_class};
+use crate::link::{cached, peek_class, resolve_class, resolve_once};
 use crate::loader::{FailureSite, Unit, load_type};
 use crate::metaspace::Meta;
 use crate::object::{Handle, Obj, Unrooted, Value, box_value, intern_modified_utf8, new_object_array, unbox};
@@ -65,7 +65,7 @@ pub fn resolve_constant(thread: &mut JavaThread, class: Meta<Class>, index: u16)
             intern_modified_utf8(thread, text).map(|string| into_slot(thread, Some(string)))
         })?,
         Some(constant) => {
-            remembering_failure(thread, &class, FailureSite::Constant(class, index), |thread| {
+            let resolve = |thread: &mut JavaThread| {
                 // Dynamic constants may depend on each other in a cycle.
                 thread.check_stack()?;
                 let value = match constant {
@@ -79,7 +79,9 @@ pub fn resolve_constant(thread: &mut JavaThread, class: Meta<Class>, index: u16)
                     (_, Some((_, bits))) => Ok(Unit::of(&class).arena.alloc(bits).bits()),
                     (_, None) => throw!(thread, InternalError, "a primitive constant is not boxed"),
                 }
-            })?
+            };
+            let (site, publish) = (FailureSite::Constant(class, index), |bits| _ = class.cache(index, bits));
+            return resolve_once(thread, &class, site, resolve, publish, || peek_constant(class, index));
         }
         None => throw!(thread, VerifyError, "constant {index} of {class} cannot be loaded"),
     };

@@ -22,27 +22,35 @@ impl Class {
     }
 }
 
-/// Runs `resolve` in a scope, unless it has failed before with a `LinkageError`, which is thrown again.
-pub(crate) fn remembering_failure<T: Unrooted>(
+/// Resolves a site so that every thread sees one outcome for ever: what `peek` finds once `publish` has been
+/// given the result of `resolve`, or else the `LinkageError` of the first failure. `publish` runs under a lock.
+pub(crate) fn resolve_once<T: Unrooted, R>(
     thread: &mut JavaThread,
     class: &Class,
     site: FailureSite,
     resolve: impl FnOnce(&mut JavaThread) -> JResult<T>,
-) -> JResult<T> {
+    publish: impl FnOnce(T),
+    peek: impl Fn() -> Option<R>,
+) -> JResult<R> {
     let unit = Unit::of(class);
     thread.scope(|thread| {
         if let Some(failure) = unit.failure(site) {
             return Err(failure.throw(thread));
         }
-        let result = resolve(thread);
-        if let Some(error) = thread
-            .pending_exception()
-            .filter(|&error| result.is_err() && jdk::LINKAGE_ERROR.has_instance(error))
-        {
-            unit.remember_failure(site, Failure::of(error));
+        match resolve(thread) {
+            Ok(result) => unit.succeed(site, || publish(result)).map_err(|failure| failure.throw(thread)),
+            Err(thrown) => {
+                let error =
+                    thread.pending_exception().filter(|&error| jdk::LINKAGE_ERROR.has_instance(error));
+                if error.is_none_or(|error| unit.fail(site, Failure::of(error), || peek().is_some())) {
+                    return Err(thrown);
+                }
+                thread.catch(thrown);
+                Ok(())
+            }
         }
-        result
-    })
+    })?;
+    Ok(peek().expect("some thread has resolved it"))
 }
 
 /// `index` is that of a `Class` constant.
@@ -60,13 +68,21 @@ pub fn resolve_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) ->
 
 #[cold]
 fn link_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) -> JResult<Meta<Class>> {
-    remembering_failure(thread, &class, FailureSite::Constant(class, index), |thread| {
+    let resolve = |thread: &mut JavaThread| {
         let target = load_class(thread, class.loader, class.pool().class_name(index))?;
         check_package_access(thread, &class, &target)?;
         class.check_access_to(thread, &target)?;
-        class.cache(index, target.bits());
-        Ok(target)
-    })
+        Ok(target.bits())
+    };
+    let site = FailureSite::Constant(class, index);
+    resolve_once(
+        thread,
+        &class,
+        site,
+        resolve,
+        |bits| _ = class.cache(index, bits),
+        || peek_class(class, index),
+    )
 }
 
 /// Lets a security manager veto a reference that leaves the protection domain of `class`.

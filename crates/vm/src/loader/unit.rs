@@ -127,9 +127,24 @@ impl Unit {
         self.state.lock().failures.get(&site).cloned()
     }
 
-    /// The first failure at a site stands.
-    pub fn remember_failure(&self, site: FailureSite, failure: Failure) {
-        self.state.lock().failures.entry(site).or_insert(failure);
+    /// Runs `publish` unless the site has failed. Of threads that resolve one site, the first to finish decides.
+    pub fn succeed(&self, site: FailureSite, publish: impl FnOnce()) -> Result<(), Failure> {
+        let state = self.state.lock();
+        if let Some(failure) = state.failures.get(&site) {
+            return Err(failure.clone());
+        }
+        publish();
+        Ok(())
+    }
+
+    /// Remembers a failure, and returns true, unless the site has been resolved meanwhile.
+    pub fn fail(&self, site: FailureSite, failure: Failure, is_resolved: impl FnOnce() -> bool) -> bool {
+        let mut state = self.state.lock();
+        let stands = !is_resolved();
+        if stands {
+            state.failures.entry(site).or_insert(failure);
+        }
+        stands
     }
 }
 

@@ -100,6 +100,7 @@ fn measure(thread: &mut JavaThread, ids: &[i64], measure: impl Fn(&JavaThread) -
     {
         return vec![measure(thread)];
     }
+    crate::thread::await_starting_threads(thread);
     thread.stop_the_world(|pause, _| {
         let by_id: FxHashMap<_, _> =
             JavaThread::stopped(pause).map(|thread| (id_of(thread), thread)).collect();

@@ -133,6 +133,7 @@ impl Attached {
             constructor.call(thread, args![object, group, name])?;
             jdk::THREAD_DAEMON.set(object.get(thread), is_daemon);
             Identity { id: thread.id, signal: thread.signal }.publish(thread, object);
+            registry::end_start(thread.id);
             // The library adds the main thread to its group itself.
             if vm().is_booted() {
                 jdk::GROUP_ADD.call(thread, args![group, object])?;
@@ -248,12 +249,14 @@ pub fn start(thread: &mut JavaThread, object: Handle) -> JResult<()> {
         let mut thread = Attached::attach_as(identity, stack_size);
         let object = registry::object(&thread, identity.id).expect("published before the start");
         thread.object.store(object.get(&thread).bits(), Ordering::Relaxed);
+        registry::end_start(identity.id);
         // An exception stays pending, for the end of the thread to report.
         let _ = jdk::THREAD_RUN.call(&mut thread, args![object]);
     };
     if thread.blocking(|| spawn_os_thread(&name, stack_size, run)).is_ok() {
         return Ok(());
     }
+    registry::end_start(identity.id);
     registry::remove(identity.id);
     jdk::THREAD_CONTROL.set(object.get(thread), 0);
     jdk::THREAD_STATUS.set(object.get(thread), 0);

@@ -21,7 +21,9 @@ pub(crate) use lifecycle::spawn_os_thread;
 pub use lifecycle::{Attached, spawn_daemon, spawn_internal, start};
 pub use out_of_memory::Shortage;
 pub(crate) use out_of_memory::prepare_errors;
-pub use registry::{ThreadCounts, await_last_user_thread, java_threads, reset_peak, thread_counts};
+pub use registry::{
+    ThreadCounts, await_last_user_thread, await_starting_threads, java_threads, reset_peak, thread_counts,
+};
 pub(crate) use roots::Runtime;
 
 use crate::jdk;
