@@ -14,6 +14,7 @@ import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.ToLongFunction;
+import java.util.zip.Adler32;
 import java.util.zip.CRC32;
 import java.util.zip.CRC32C;
 import java.util.zip.Checksum;
@@ -110,7 +111,7 @@ public class Intrinsics {
         MessageDigest[] digests = {
             MessageDigest.getInstance("SHA-1"), MessageDigest.getInstance("SHA-224"), MessageDigest.getInstance("SHA-384")
         };
-        Checksum[] checksums = {new CRC32(), new CRC32C()};
+        Checksum[] checksums = {new CRC32(), new CRC32C(), new Adler32()};
         check("digests", random -> {
             byte[] input = new byte[random.nextInt(300) + 10];
             random.nextBytes(input);
