@@ -156,8 +156,8 @@ public class RandomProgram {
             "switch ($I) { case 0: case 1: $S break; case 2: $S case 3: $S break; case 5: case 7: $S break; default: $S }",
             "switch ((int) ($I)) { case -9: $S break; case 4: $S break; case 1000: $S }",
             "try $S catch (Oops $T) { a += $T.code; }", "try $S catch (RuntimeException $T) $S", "try $S finally { b++; }",
-            "try $S catch (ArithmeticException $T) $S", "try $B catch (IndexOutOfBoundsException $T) { a--; }",
-            "try $B catch (NullPointerException $T) $S catch (ArithmeticException $T) { b--; }",
+            "try $S catch (ArithmeticException $T) $S", "try $S catch (IndexOutOfBoundsException $T) { a--; }",
+            "try $S catch (NullPointerException $T) $S catch (ArithmeticException $T) { b--; }",
             "if ($Z) throw new Oops($I);", "if ($Z) return $L;", "synchronized (n) $S", "synchronized (own) $S",
             "System.arraycopy(ints, $k, ints, $I & 3, $I & 3);", "{ Node $T = new Node($I, own); $S a += $T.next.i + $T.i; }");
     }
