@@ -35,7 +35,7 @@ impl Default for Builder {
             threads,
             initial_size,
             max_size,
-            gc_time_ratio: 19,
+            gc_time_ratio: 14,
             ..Config::default()
         };
         Builder { config, listener: None }

@@ -68,7 +68,7 @@ impl<'gc, T: ?Sized> Field<'gc, T> {
     }
 
     /// Replaces what the field holds.
-    #[inline]
+    #[inline(always)]
     pub fn set(&self, cx: Context<'gc>, value: Option<Gc<'gc, T>>) {
         cx.record(self.position.as_ptr(), RawRef(position_of(value)));
         self.position.store(position_of(value), Ordering::Release);

@@ -172,7 +172,7 @@ impl Memory {
     /// The write barrier for a field whose holder is unknown, and which may lie outside the heap.
     #[inline(always)]
     pub fn record_store_at(&self, field: Field, value: RawRef) {
-        if self.needs_barrier(field) && self.is_remembered(value) {
+        if self.is_remembered(value) && self.needs_barrier(field) {
             self.remember(field);
         }
     }
@@ -193,7 +193,7 @@ impl Memory {
         self.addresses(self.old.start..self.eden.start).contains(&field.address())
     }
 
-    #[inline(always)]
+    #[inline(never)]
     fn remember(&self, field: Field) {
         match &self.counted {
             Some(counted) => counted.log.record(field),

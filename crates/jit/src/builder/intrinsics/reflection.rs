@@ -109,6 +109,10 @@ impl Builder<'_, '_> {
             }
             (b"isAssignableFrom", _) => {
                 let classes = [self.class_in(call.args[1])?, self.class_in(mirror)?];
+                self.divert(Condition(Cc::Eq, classes[0], classes[1]), 0.7, |this| {
+                    let yes = this.graph.int(1);
+                    this.deliver(Some(yes), call.to)
+                })?;
                 return Ok(Outcome::Gives(self.leaf(leaves::is_subclass as _, Ty::Int, &classes)));
             }
             _ => return Ok(Outcome::NotIntrinsic),
