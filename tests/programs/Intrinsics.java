@@ -9,6 +9,7 @@ import java.nio.CharBuffer;
 import java.nio.charset.StandardCharsets;
 import java.security.MessageDigest;
 import java.util.Arrays;
+import java.util.Base64;
 import java.util.Objects;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicLong;
@@ -118,6 +119,19 @@ public class Intrinsics {
             Checksum checksum = any(random, checksums);
             checksum.update(input, index(random, 5), input.length - 5);
             return Arrays.hashCode(any(random, digests).digest(input)) + checksum.getValue();
+        });
+        Base64.Encoder[] encoders = {Base64.getEncoder(), Base64.getUrlEncoder(), Base64.getMimeEncoder()};
+        Base64.Decoder[] decoders = {Base64.getDecoder(), Base64.getUrlDecoder(), Base64.getMimeDecoder()};
+        check("base64", random -> {
+            byte[] input = new byte[random.nextInt(random.nextInt(50) == 0 ? 9000 : 200) + 1];
+            random.nextBytes(input);
+            int kind = random.nextInt(encoders.length);
+            byte[] text = encoders[kind].encode(input);
+            if (random.nextInt(20) == 0) {
+                text[random.nextInt(text.length)] = (byte) random.nextInt();
+            }
+            byte[] back = new byte[input.length + random.nextInt(5)];
+            return Objects.hash(Arrays.hashCode(text), decoders[kind].decode(text, back), Arrays.hashCode(back));
         });
         ByteBuffer direct = ByteBuffer.allocateDirect(32);
         byte[] bytes = new byte[32];

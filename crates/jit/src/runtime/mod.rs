@@ -1,5 +1,6 @@
 //! What compiled code calls, and how its frames are entered, read and left.
 
+pub mod base64;
 pub mod big_integer;
 mod deopt;
 pub mod digests;

@@ -12,8 +12,9 @@ use crate::object::{Handle, Obj};
 use crate::thread::Status;
 use crate::{JResult, JavaThread, throw};
 
-/// Most locks are held for less time than it takes to sleep and wake.
-const SPINS: u32 = 64;
+/// Most locks are held for less time than it takes to sleep and wake. Each look at the header takes its cache
+/// line from the owner, so the looks are few and far apart.
+const SPINS_BETWEEN_LOOKS: [u32; 5] = [24, 48, 96, 192, 0];
 
 fn queued(thread: &JavaThread) -> Queued {
     Queued { id: thread.id(), signal: thread.signal, thread }
@@ -51,13 +52,13 @@ impl Monitor {
 /// Locks `object`, waiting if need be.
 pub fn enter(thread: &mut JavaThread, object: Handle) {
     let target = object.get(thread);
-    for _ in 0..SPINS {
+    for spins in SPINS_BETWEEN_LOOKS {
         if thread.locks.try_enter(target) {
             return;
         } else if lock_bits(target) == INFLATED {
             break;
         }
-        std::hint::spin_loop();
+        (0..spins).for_each(|_| std::hint::spin_loop());
     }
     if !with_monitor(thread, target, |monitor| monitor.acquire(thread, 1)) {
         thread.monitor.set(target.bits());

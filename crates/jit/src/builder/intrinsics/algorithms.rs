@@ -1,4 +1,4 @@
-//! Big-number multiplication, digests and checksums.
+//! Big-number multiplication, digests, checksums and Base64.
 
 use tenure_classfile::BasicType;
 use tenure_vm::class::primitive_array;
@@ -8,7 +8,7 @@ use super::{Call, Outcome};
 use crate::builder::emit::Condition;
 use crate::builder::{Builder, Ended, Go};
 use crate::ir::{BinOp, Cc, Value};
-use crate::runtime::{big_integer, digests};
+use crate::runtime::{base64, big_integer, digests};
 
 impl Builder<'_, '_> {
     pub(super) fn big_integer(&mut self, call: Call<'_>) -> Go<Outcome> {
@@ -44,6 +44,19 @@ impl Builder<'_, '_> {
         };
         self.bulk(function, Bulk::WritesPart, args)?;
         Ok(Outcome::Gives(args[args.len() - 1]))
+    }
+
+    pub(super) fn base64(&mut self, call: Call<'_>) -> Go<Outcome> {
+        // The first argument is the coder. Later updates of the library pass one more at the end.
+        match (call.name, call.args.get(1..7)) {
+            (b"encodeBlock", Some(args)) => {
+                self.bulk(base64::encode as _, Bulk::WritesPart, args).map(|_| Outcome::Done)
+            }
+            (b"decodeBlock", Some(args)) => {
+                self.bulk(base64::decode as _, Bulk::WritesPart, args).map(Outcome::Gives)
+            }
+            _ => Ok(Outcome::NotIntrinsic),
+        }
     }
 
     pub(super) fn digest(&mut self, call: Call<'_>) -> Go<Outcome> {

@@ -83,6 +83,8 @@ impl Builder<'_, '_> {
             self.big_integer(call)
         } else if call.class.starts_with(b"sun/security/") || call.class.starts_with(b"java/util/zip/") {
             self.digest(call)
+        } else if call.class.starts_with(b"java/util/Base64$") {
+            self.base64(call)
         } else {
             self.array_method(call)
         }
