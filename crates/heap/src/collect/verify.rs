@@ -77,8 +77,8 @@ fn check_counts(pause: &Pause<'_>, counts: &Counts) -> Result<(), String> {
         return Ok(());
     }
     // Stale dead objects count too, so this walks the heap where a trace would stop short.
-    // SAFETY: the walk gives only objects.
     pause.for_each_object(|holder| {
+        // SAFETY: the walk gives only objects.
         unsafe { memory.object(holder) }.for_each_field(|field| add(field.get(), 1))
     });
     pause.for_each_slot(|_, _, value| add(value, 1));

@@ -87,7 +87,7 @@ fn log_reads_each_of_tenure_s_collectors() {
 fn log_and_stat_tell_how_the_regional_collector_freed_memory() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("gc.log").display().to_string();
-    let subject =
+    let mut subject =
         Subject::start(Vm::Tenure, &["-XX:-UseSerialGC", "-XX:+UseRegionalGC", &format!("-Xlog:gc*:{path}")]);
     assert!(json(&["stat", &subject.pid])["freed"]["by_counting"].is_u64());
     assert!(tenure(&["stat", &subject.pid]).contains("COUNTED"));
