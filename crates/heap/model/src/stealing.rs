@@ -6,7 +6,7 @@ use loom::sync::atomic::AtomicBool;
 
 use crate::check;
 use crate::collect::trace::{Tracer, trace_together};
-use crate::collect::work_list::{Task, WorkList};
+use crate::collect::work_list::{Task, When, WorkList};
 use crate::collect::workers::Workers;
 
 /// A few batches' worth.
@@ -31,7 +31,7 @@ impl Tracer for Counter<'_> {
     }
 
     fn step<const SHARED: bool>(&mut self) -> bool {
-        let Some(Task(payload)) = self.tasks.pop(|_| true) else { return false };
+        let Some(Task(payload)) = self.tasks.pop(|_| When::Later) else { return false };
         let node = payload / 2;
         self.visited.push(node);
         if node == self.stop_at {
