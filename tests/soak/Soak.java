@@ -10,8 +10,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Phaser;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.IntUnaryOperator;
 import java.util.stream.IntStream;
@@ -182,10 +182,13 @@ public final class Soak {
     }
 
     private static List<Thread> exhaust(int errors) {
-        // Starting a thread needs memory too.
-        Phaser started = new Phaser(EXHAUSTING_THREADS + 1);
+        // Starting a thread needs memory too, and so does waiting on the library's barriers.
+        AtomicInteger absent = new AtomicInteger(EXHAUSTING_THREADS + 1);
         List<Thread> threads = IntStream.range(0, EXHAUSTING_THREADS).mapToObj(number -> start(() -> {
-            started.arriveAndAwaitAdvance();
+            absent.decrementAndGet();
+            while (absent.get() > 0) {
+                Thread.yield();
+            }
             while (STEPS.get() < errors) {
                 try {
                     RECORDS.get(pick()).verify();
@@ -197,7 +200,7 @@ public final class Soak {
                 }
             }
         })).toList();
-        started.arrive();
+        absent.decrementAndGet();
         return threads;
     }
 
