@@ -84,7 +84,13 @@ impl Policy {
     }
 
     pub fn max_capacity(&self) -> usize {
-        self.geometry.max_size - if self.adaptive.is_some() { GRAIN } else { self.geometry.max_survivor }
+        let empty_survivor = match (&self.pause_goal, &self.adaptive) {
+            // Programs that ask for a heap of regions expect to be told its whole size.
+            (Some(_), _) => 0,
+            (_, Some(_)) => GRAIN,
+            _ => self.geometry.max_survivor,
+        };
+        self.geometry.max_size - empty_survivor
     }
 
     /// The most that the old generation can hold beside the young one as it is now.

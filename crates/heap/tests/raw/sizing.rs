@@ -33,6 +33,11 @@ fn the_ratios_divide_the_heap() {
 }
 
 #[test]
+fn a_regional_heap_reports_its_whole_size() {
+    assert_eq!(Thread::new(quick(Collector::Regional, 16, 180)).heap().max_capacity(), 180 * MB);
+}
+
+#[test]
 fn bad_settings_are_refused_by_name() {
     let refusal = |config| Heap::new(config, Arc::new(Log::default())).err().unwrap().to_string();
     assert!(refusal(quick(Collector::Serial, 1, 32 << 10)).contains("from 2 MB to 31 GB"));
