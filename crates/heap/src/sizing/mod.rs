@@ -84,13 +84,9 @@ impl Policy {
     }
 
     pub fn max_capacity(&self) -> usize {
-        let empty_survivor = match (&self.pause_goal, &self.adaptive) {
-            // Programs that ask for a heap of regions expect to be told its whole size.
-            (Some(_), _) => 0,
-            (_, Some(_)) => GRAIN,
-            _ => self.geometry.max_survivor,
-        };
-        self.geometry.max_size - empty_survivor
+        // Only a survivor of a fixed size is lost to the program. The others shrink to almost nothing.
+        let is_fixed = self.adaptive.is_none() && self.pause_goal.is_none();
+        self.geometry.max_size - if is_fixed { self.geometry.max_survivor } else { 0 }
     }
 
     /// The most that the old generation can hold beside the young one as it is now.

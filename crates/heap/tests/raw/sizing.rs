@@ -33,8 +33,10 @@ fn the_ratios_divide_the_heap() {
 }
 
 #[test]
-fn a_regional_heap_reports_its_whole_size() {
-    assert_eq!(Thread::new(quick(Collector::Regional, 16, 180)).heap().max_capacity(), 180 * MB);
+fn a_heap_without_fixed_survivors_reports_its_whole_size() {
+    for collector in [Collector::Parallel, Collector::Regional] {
+        assert_eq!(Thread::new(quick(collector, 16, 180)).heap().max_capacity(), 180 * MB);
+    }
 }
 
 #[test]
