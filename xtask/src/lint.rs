@@ -34,10 +34,10 @@ pub fn all(shell: &Shell) -> Result<()> {
     tools::select_jdk(shell)?;
     cmd!(shell, "cargo fmt --all --check").run()?;
     cmd!(shell, "cargo clippy --workspace --all-targets -- --deny warnings").run()?;
-    cmd!(shell, "cargo fmt --check --manifest-path {HEAP_MODEL}").run()?;
-    // Checking the benchmark's peers would take minutes, so it is only formatted.
-    cmd!(shell, "cargo fmt --check --manifest-path benchmarks/heap/Cargo.toml").run()?;
-    cmd!(shell, "cargo clippy --manifest-path {HEAP_MODEL} --all-targets -- --deny warnings").run()?;
+    for manifest in [HEAP_MODEL, "benchmarks/heap/Cargo.toml"] {
+        cmd!(shell, "cargo fmt --check --manifest-path {manifest}").run()?;
+        cmd!(shell, "cargo clippy --manifest-path {manifest} --all-targets -- --deny warnings").run()?;
+    }
     docs::check(shell)?;
     python(shell)?;
     tools::npm(shell, "lint")?;

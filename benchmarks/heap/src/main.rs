@@ -47,8 +47,11 @@ fn child(peer: usize, workload: usize) -> Result<(), Box<dyn Error>> {
     _exit(0)
 }
 
-/// The checksum, seconds and megabytes of one run, unless it passed the limit.
-fn measure(peer: usize, workload: usize) -> Result<Option<(u64, f64, f64)>, Box<dyn Error>> {
+/// The checksum, seconds and megabytes of one run.
+type Sample = (u64, f64, f64);
+
+/// Gives nothing if the run passed the limit.
+fn measure(peer: usize, workload: usize) -> Result<Option<Sample>, Box<dyn Error>> {
     // Some peers recurse as deep as the graph.
     let script = format!("ulimit -s 4194304; exec timeout {LIMIT_SECONDS} \"$0\" --child {peer} {workload}");
     let start = Instant::now();
