@@ -153,6 +153,7 @@ impl Worker {
         check(graph, "as built")?;
         let options = passes::Options {
             hoists_checks: history.hoists_checks(),
+            splits_loops: history.is_hot(),
             removes_objects: flags().do_escape_analysis,
         };
         let flow = passes::optimise(graph, options);

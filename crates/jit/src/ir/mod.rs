@@ -184,6 +184,13 @@ impl Graph {
         self.append(from, Op::Jump, Ty::Void, &[])
     }
 
+    /// Turns a block's branch into a jump to successor `side`. The other one is no longer reached.
+    pub fn always_take(&mut self, block: BlockId, side: usize) {
+        let branch = self.terminator(block);
+        (self[branch].op, self[branch].args) = (Op::Jump, Args::new());
+        self[block].succs.remove(1 - side);
+    }
+
     fn link(&mut self, from: BlockId, to: BlockId) {
         self[from].succs.push(to);
         self[to].preds.push(from);

@@ -354,6 +354,11 @@ impl Op {
         )
     }
 
+    /// Whether what follows may rely on something about the arguments.
+    pub fn is_test(self) -> bool {
+        matches!(self, Op::NullCheck(_) | Op::Guard(..) | Op::Branch { .. } | Op::Switch(_))
+    }
+
     /// Whether a collection can happen here.
     pub fn is_safepoint(self) -> bool {
         matches!(self, Op::Poll | Op::Allocate { .. } | Op::Call { .. })

@@ -1,4 +1,5 @@
-//! Moves invariant work and range checks out of loops, and drops the poll of a counted inner loop.
+//! Moves invariant work and range checks out of loops. A counted inner loop loses its poll, and its turns too
+//! if it only counts.
 //!
 //! The jump into a loop carries the interpreter's state at the header, for the checks that move there.
 
@@ -16,7 +17,7 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
         if body.ops(graph).any(|op| matches!(op, Op::Call { .. })) {
             continue;
         }
-        let preheader = graph[body.header()].preds[0];
+        let preheader = body.preheader(graph);
         let state = graph[graph.terminator(preheader)].state.filter(|_| hoist_checks);
         let is_innermost = !flow.loops[..index].iter().any(|inner| body.contains(inner.header()));
         let mut hoister = Hoister { graph, body, preheader, state, is_innermost };
@@ -28,6 +29,7 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
             }
             hoister.hoist_range_checks(&counter);
             if is_innermost {
+                hoister.skip_idle_turns(&counter);
                 let Graph { blocks, nodes, .. } = graph;
                 blocks[body.header().index()].nodes.retain(|node| nodes[node.index()].op != Op::Poll);
             }
@@ -44,6 +46,7 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
 /// An `int` that steps by a constant towards an invariant limit, which it cannot pass.
 struct Counter {
     phi: Value,
+    step: i64,
     /// The block from which on `phi` is known to lie in `low..=high`.
     checked: BlockId,
     /// Each bound is an invariant plus a constant.
@@ -63,11 +66,11 @@ struct Hoister<'a> {
 
 impl Hoister<'_> {
     fn is_invariant(&self, value: Value) -> bool {
-        self.graph[value].op.is_floating() || !self.body.contains(self.graph[value].block)
+        self.body.is_invariant(self.graph, value)
     }
 
     fn runs_every_turn(&self, block: BlockId) -> bool {
-        self.graph[self.body.header()].preds[1..].iter().all(|&latch| self.graph.dominates(block, latch))
+        self.body.runs_every_turn(self.graph, block)
     }
 
     fn place(&mut self, value: Value) {
@@ -121,7 +124,7 @@ impl Hoister<'_> {
                     };
                 if moves {
                     self.hoist(value);
-                } else if matches!(op, Op::NullCheck(_) | Op::Guard(..) | Op::Branch { .. } | Op::Switch(_)) {
+                } else if op.is_test() {
                     tests_moved &= !self.is_about_invariants(value);
                 }
                 !moves
@@ -232,7 +235,14 @@ impl Hoister<'_> {
             }
             _ => return None,
         };
-        (proviso.is_none() || self.state.is_some()).then_some(Counter { phi, checked, low, high, proviso })
+        (proviso.is_none() || self.state.is_some()).then_some(Counter {
+            phi,
+            step,
+            checked,
+            low,
+            high,
+            proviso,
+        })
     }
 
     fn hoist_range_checks(&mut self, counter: &Counter) {
@@ -276,6 +286,40 @@ impl Hoister<'_> {
             self.guard(Cc::Gt, slack, needed);
         }
         true
+    }
+
+    /// Starts a loop that only adds constants to its variables at its last turn.
+    fn skip_idle_turns(&mut self, counter: &Counter) {
+        // One of these is the counter's test.
+        let is_idle = self
+            .body
+            .ops(self.graph)
+            .filter(|&op| op.is_required() && !matches!(op, Op::Poll | Op::Jump))
+            .count()
+            == 1;
+        let phis = self.graph[self.body.header()].phis.clone();
+        let step_of = |&phi: &Value| {
+            let (before, step) = self.split_offset(self.graph[phi].args[1]);
+            (before == phi && !self.graph[phi].ty.is_float()).then_some(step)
+        };
+        let Some(steps) = phis.iter().map(step_of).collect::<Option<Vec<i64>>>().filter(|_| is_idle) else {
+            return;
+        };
+        let (low, high) = (self.widen(counter.low.0), self.widen(counter.high.0));
+        let mut turns = self.add(Op::Binary(BinOp::Sub), Ty::Long, &[high, low]);
+        let offset = counter.high.1 - counter.low.1;
+        for (op, constant) in [(BinOp::Add, offset), (BinOp::Max, 0), (BinOp::Div, counter.step.abs())] {
+            let constant = self.graph.long(constant);
+            turns = self.add(Op::Binary(op), Ty::Long, &[turns, constant]);
+        }
+        for (phi, step) in phis.into_iter().zip(steps) {
+            let (ty, step) = (self.graph[phi].ty, self.graph.long(step));
+            let mut total = self.add(Op::Binary(BinOp::Mul), Ty::Long, &[turns, step]);
+            if ty == Ty::Int {
+                total = self.add(Op::Unary(UnOp::Convert), ty, &[total]);
+            }
+            self.graph[phi].args[0] = self.add(Op::Binary(BinOp::Add), ty, &[self.graph[phi].args[0], total]);
+        }
     }
 
     fn add(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
