@@ -4,9 +4,11 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Properties;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Semaphore;
 import javax.management.ObjectName;
@@ -83,6 +85,11 @@ public class Leaks {
             BUS.listeners.add(new Window());
             new PluginLoader().define(plugin).getConstructor().newInstance();
             WASTE.add(new ArrayList<>(100));
+            // Neither is waste, though neither has an array of its own.
+            Properties settings = new Properties();
+            settings.put("a", "b");
+            WASTE.add(settings);
+            WASTE.add(EnumSet.of(Thread.State.NEW));
         }
         for (int i = 0; i < 500; i++) {
             BY_AGE.add(new Entry());

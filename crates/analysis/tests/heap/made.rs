@@ -72,6 +72,38 @@ fn a_long_list_is_one_suspect_with_a_short_path() {
 }
 
 #[test]
+fn elements_are_counted_through_a_wrapper_and_across_counter_cells() {
+    let mut out = Writer::new(Vec::new(), SystemTime::UNIX_EPOCH).unwrap();
+    let (object, int, long) = (Type::Object, Type::Int, Type::Long);
+    let classes: [(_, _, _, &[_]); 6] = [
+        (0x100, "java/util/Hashtable", 0, &[("table", object), ("count", int)]),
+        (0x200, "java/util/Properties", 0x100, &[("map", object)]),
+        (0x300, "java/util/AbstractMap", 0, &[]),
+        (0x400, "Concurrent", 0x300, &[("table", object), ("baseCount", long), ("counterCells", object)]),
+        (0x500, "Cell", 0, &[("value", long)]),
+        (0x600, "[Ljava/lang/Object;", 0, &[]),
+    ];
+    classes.iter().for_each(|(id, name, ..)| out.declare_class(*id, name.as_bytes()).unwrap());
+    for (id, _, superclass, fields) in classes {
+        let fields: Vec<_> =
+            fields.iter().map(|(name, kind)| (out.name(name.as_bytes()).unwrap(), *kind)).collect();
+        out.class(&Class { id, superclass, loader: 0, instance_size: 0, statics: &[], fields: &fields })
+            .unwrap();
+    }
+    out.instance(0x1000, 0x200, [(object, 0x1100), (object, 0), (int, 0)].into_iter()).unwrap();
+    out.instance(0x1100, 0x400, [(object, 0x1500), (long, 3), (object, 0x1200)].into_iter()).unwrap();
+    out.array(0x1200, 0x600, object, [0x1300, 0, 0x1400].into_iter()).unwrap();
+    out.instance(0x1300, 0x500, [(long, 11)].into_iter()).unwrap();
+    out.instance(0x1400, 0x500, [(long, -2i64 as u64)].into_iter()).unwrap();
+    out.array(0x1500, 0x600, object, std::iter::repeat_n(0, 1 << 19)).unwrap();
+    out.root(Root::Global(0x1000)).unwrap();
+
+    let (_, text) = ask(&open(&out.finish().unwrap()).unwrap(), json!({"query": "suspects"}));
+
+    assert!(text.contains("java.util.Properties of 12 elements"), "{text}");
+}
+
+#[test]
 fn gzip_in_several_members_reads_like_the_plain_dump() {
     let dump = list_dump(1000);
     let zipped = dump.chunks(10_000).flat_map(gzip).collect::<Vec<_>>();

@@ -95,7 +95,7 @@ impl Heap {
             else {
                 return;
             };
-            let fill = self.fill(gauge, values);
+            let Some(fill) = self.fill(gauge, values) else { return };
             // Empty collections often share one array.
             let array = fill
                 .array
