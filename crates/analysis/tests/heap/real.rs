@@ -4,6 +4,7 @@ use std::sync::LazyLock;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tenure_analysis::heap::Heap;
+use tenure_analysis::heap::query::Query;
 
 use crate::{ask, jdk, open};
 
@@ -118,6 +119,15 @@ fn objects_are_found_by_their_values() {
     assert_eq!(count("Session", &["user=null"]), 0);
     assert_eq!(count("String", &["this~[2JΩ"]), 1);
     assert_eq!(count("long[]", &["length=300000"]), 1);
+    assert_eq!(count("Session", &["number==7"]), 1);
+}
+
+#[test]
+fn a_number_is_compared_only_with_a_number() {
+    for (class, condition) in [("Session", "number>1,000"), ("long[]", "length>1k")] {
+        let query = Query::Find { class: class.into(), conditions: vec![condition.into()], limit: 1 };
+        assert!(HEAP.answer(&query).err().unwrap().to_string().contains("needs a number"));
+    }
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::{Error, Result};
 /// How much of a string is compared.
 const COMPARED: u32 = 1 << 20;
 /// Those of two characters come first, so that `<=` is not read as `<`.
-const OPERATORS: [&str; 7] = ["!=", "<=", ">=", "=", "<", ">", "~"];
+const OPERATORS: [&str; 8] = ["==", "!=", "<=", ">=", "=", "<", ">", "~"];
 
 #[derive(Serialize)]
 pub struct Found {
@@ -101,6 +101,16 @@ impl Heap {
             .table(|class| fits[class as usize].then(|| self.classes.field(class, condition.field))?);
         if fields.iter().all(Option::is_none) && !matches!(condition.field, "this" | "length") {
             return Err(Error::Refused(format!("no such class has a field '{}'", condition.field)));
+        }
+        let is_number = |kind| !matches!(kind, Type::Object | Type::Boolean | Type::Char);
+        if condition.field != "this"
+            && fields.iter().flatten().all(|field| is_number(field.kind))
+            && condition.operand.trim().parse::<f64>().is_err()
+        {
+            let Condition { field, operand, .. } = condition;
+            return Err(Error::Refused(format!(
+                "'{field}' needs a number such as 1500 or 2.5, not '{operand}'"
+            )));
         }
         let set = || NodeSet::new(self.objects().len());
         let (mut accepted, mut strings, mut by_text) = (set(), set(), Vec::new());
