@@ -69,8 +69,11 @@ pub fn in_file(path: &Path) -> impl Fn(io::Error) -> Error {
     move |source| Error::File { path: path.to_owned(), source }
 }
 
-/// Whether the file begins like a heap dump, once unzipped.
+/// Whether the file begins like a heap dump, once unzipped. A pipe is not read, as that would lose its start.
 pub fn is_heap_dump(path: &Path) -> Result<bool> {
+    if !path.is_file() {
+        return Ok(false);
+    }
     let mut start = Vec::new();
     Input::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start).map_err(in_file(path))?;
     Ok(start == MAGIC)

@@ -42,7 +42,7 @@ impl Report {
     pub fn read(paths: &[PathBuf], progress: Progress<'_>) -> Result<Report> {
         let (mut logs, mut incomplete) = (Vec::new(), None);
         for path in paths {
-            if path.is_file() && is_heap_dump(path)? {
+            if is_heap_dump(path)? {
                 return Err(Error::Refused(format!("{} is a heap dump: use `tenure hat`", path.display())));
             }
             let finished = logs.len() as f64;

@@ -1,4 +1,6 @@
 use std::io::Write;
+use std::os::fd::AsRawFd;
+use std::path::PathBuf;
 
 use tenure_analysis::log::Report;
 use tenure_formats::gc_log::{Change, Kind, Log, Time};
@@ -144,6 +146,18 @@ fn rotated_and_gzipped_files_join_in_order_of_time() {
         flate2::write::GzEncoder::new(std::fs::File::create(&paths[1]).unwrap(), Default::default());
     zipped.write_all(earlier.as_bytes()).and_then(|()| zipped.finish()).unwrap();
     assert_eq!(Report::read(&paths, &|_, _| ()).unwrap().to_string(), report(UNIFIED).to_string());
+}
+
+#[test]
+fn asking_what_a_pipe_holds_loses_none_of_it() {
+    let (reader, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(UNIFIED.as_bytes()).unwrap();
+    drop(writer);
+    let path = PathBuf::from(format!("/proc/self/fd/{}", reader.as_raw_fd()));
+
+    assert!(!tenure_analysis::is_heap_dump(&path).unwrap());
+
+    assert_eq!(Report::read(&[path], &|_, _| ()).unwrap().to_string(), report(UNIFIED).to_string());
 }
 
 #[test]
