@@ -437,9 +437,11 @@ impl Case<'_> {
             kind: "metadata_pressure",
             title: "Class metadata forces collections",
             evidence,
-            advice: "Raise the size at which it does. If it never stops growing, `tenure hat PID` finds leaked class loaders.".to_owned(),
+            advice: "Raise the size at which it does. If it never stops growing, `tenure hat PID` finds \
+                     leaked class loaders."
+                .to_owned(),
             options,
-heap: None,
+            heap: None,
         })
     }
 }

@@ -116,10 +116,9 @@ impl Heap {
         let mut referrers = self.referrers(object);
         let total = referrers.len() as u64;
         let first = self.paths.referrer(object);
-        let distance =
-            |referrer: Object| self.paths.to_root(referrer).take(LONGEST).position(|above| above == object);
         // A path that passes through the object itself tells nothing.
-        referrers.retain(|referrer| Some(*referrer) != first && distance(*referrer).is_none());
+        let is_below = |referrer| self.paths.to_root(referrer).take(LONGEST).any(|above| above == object);
+        referrers.retain(|referrer| Some(*referrer) != first && !is_below(*referrer));
         referrers.sort_by_cached_key(|referrer| {
             (self.paths.hold(*referrer), self.paths.to_root(*referrer).take(LONGEST).count())
         });

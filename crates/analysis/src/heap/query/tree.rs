@@ -78,12 +78,10 @@ impl Heap {
         depth: usize,
         group: impl Fn(Vec<Object>, u64) -> Vec<Vec<Object>>,
     ) -> Tree {
-        let at_top = || self.objects().filter(|object| self.dominators.of(*object).is_none()).collect();
-        let tops: Vec<_> = if tops.is_empty() {
-            at_top()
-        } else {
+        if !tops.is_empty() {
             return self.grow_from(vec![tops.to_vec()], depth + 1, group);
-        };
+        }
+        let tops: Vec<_> = self.objects().filter(|object| self.dominators.of(*object).is_none()).collect();
         let whole = self.retained_by(&tops);
         Tree {
             retained: whole,
