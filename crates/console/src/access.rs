@@ -10,15 +10,8 @@ pub struct Credentials<'a> {
 impl Credentials<'_> {
     /// The error says what to do about it.
     pub fn check(&self, token: &str) -> Result<(), &'static str> {
-        // Any port will do, since a tunnel may end on another.
         let host = self.host.unwrap_or_default();
-        let name = host
-            .rsplit_once(':')
-            .filter(|(_, port)| port.parse::<u16>().is_ok())
-            .map_or(host, |(name, _)| name);
-        if !matches!(name, "localhost" | "127.0.0.1" | "[::1]") {
-            return Err("Ask for localhost or 127.0.0.1. From another machine, use ssh -L.");
-        }
+        crate::loopback::check_host(host)?;
         if self.origin.is_some_and(|origin| origin.strip_prefix("http://") != Some(host)) {
             return Err("Requests from other sites are refused.");
         }

@@ -5,6 +5,7 @@
 
 mod access;
 mod actions;
+pub mod loopback;
 mod page;
 mod report;
 mod server;

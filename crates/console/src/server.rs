@@ -1,13 +1,12 @@
 //! HTTP: `GET /` is the page, and `POST /api` takes one action as JSON. Both need `?token=`.
 
 use std::io::Read;
-use std::net::Ipv4Addr;
 
 use serde_json::json;
 use tiny_http::{Header, Method, Request, Response};
 
 use crate::access::Credentials;
-use crate::{Console, Result, page, secret};
+use crate::{Console, Result, loopback, page, secret};
 
 /// Enough that a dump being analysed does not hold up the live charts.
 const WORKERS: usize = 4;
@@ -31,9 +30,7 @@ pub struct Server {
 impl Server {
     /// Listens on loopback. Port 0 is any free one.
     pub fn bind(port: u16) -> Result<Server> {
-        let http = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port));
-        let http = http.map_err(|error| format!("cannot listen on port {port}: {error}"))?;
-        Ok(Server { http, token: secret()?, page: page::build(None)? })
+        Ok(Server { http: loopback::listen(port)?, token: secret()?, page: page::build(None)? })
     }
 
     /// The address to open, with its token.

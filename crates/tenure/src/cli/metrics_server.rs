@@ -1,10 +1,10 @@
 //! `tenure stat --prometheus`.
 
-use std::net::Ipv4Addr;
 use std::time::Duration;
 
+use tenure_console::loopback;
 use tenure_tools::{Jvm, prometheus};
-use tiny_http::{Header, Request, Response, Server};
+use tiny_http::{Header, Request, Response};
 
 use super::{Outcome, output};
 
@@ -13,8 +13,7 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// Serves until the JVM ends.
 pub fn serve(jvm: &Jvm, port: u16) -> Outcome {
     jvm.counters()?;
-    let server = Server::http((Ipv4Addr::LOCALHOST, port));
-    let server = server.map_err(|error| format!("cannot listen on port {port}: {error}"))?;
+    let server = loopback::listen(port)?;
     output::plain(&format!("Serving JVM {} at http://{}/metrics", jvm.pid(), server.server_addr()))?;
     loop {
         if let Some(request) = server.recv_timeout(CHECK_INTERVAL)? {
@@ -32,10 +31,9 @@ pub fn serve(jvm: &Jvm, port: u16) -> Outcome {
 }
 
 fn answer(jvm: &Jvm, request: &Request) -> (u16, String) {
-    // A web page can reach loopback under a name of its own.
-    let is_local = |host: &str| matches!(host.split(':').next(), Some("localhost" | "127.0.0.1"));
-    if request.headers().iter().any(|header| header.field.equiv("Host") && !is_local(header.value.as_str())) {
-        return (403, "Ask for localhost or 127.0.0.1.\n".to_owned());
+    let mut hosts = request.headers().iter().filter(|header| header.field.equiv("Host"));
+    if let Err(why) = hosts.try_for_each(|host| loopback::check_host(host.value.as_str())) {
+        return (403, format!("{why}\n"));
     }
     if request.url().split('?').next() != Some("/metrics") {
         return (404, "The counters are at /metrics.\n".to_owned());

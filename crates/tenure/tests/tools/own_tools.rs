@@ -146,6 +146,7 @@ fn prometheus_is_served_on_loopback_until_the_jvm_ends() {
     let expected =
         ["jvm_memory_max_bytes{area=\"heap\"} 67108864\n", "_seconds_count{gc=\"MarkSweepCompact\"} 1\n"];
     assert_has(&get(address), &expected);
+    assert_has(&get("[::1]:9404"), &expected);
     assert_has(&get("example.com"), &["403"]);
     subject.finish();
     assert_eq!(server.wait().unwrap().code(), Some(1));
