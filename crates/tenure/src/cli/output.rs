@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 
 use clap::builder::styling::{AnsiColor, Style};
+use tenure_formats::text::printable;
 
 pub const HEADING: Style = Style::new().bold();
 pub const FAINT: Style = Style::new().dimmed();
@@ -31,15 +32,12 @@ pub fn json(value: &impl serde::Serialize) -> io::Result<()> {
     io::stdout().write_all((serde_json::to_string(value)? + "\n").as_bytes())
 }
 
-/// Spells out control characters, but for tabs.
+/// Makes a text [`printable`], but for its tabs.
 pub fn one_line(text: &str) -> Cow<'_, str> {
-    let is_control = |char: char| char.is_control() && char != '\t';
-    if !text.contains(is_control) {
+    if text.bytes().all(|byte| matches!(byte, b'\t' | b' '..=b'~')) {
         return text.into();
     }
-    text.chars()
-        .map(|char| if is_control(char) { char.escape_debug().to_string() } else { char.into() })
-        .collect()
+    text.split('\t').map(|part| printable(part).to_string()).collect::<Vec<_>>().join("\t").into()
 }
 
 /// Prints a table. A heading that starts with `>` is that of a column aligned to the right.
@@ -77,4 +75,12 @@ pub fn size(bytes: impl Into<Option<u64>>) -> String {
 
 pub fn percent(share: impl Into<Option<f64>>) -> String {
     share.into().map_or("-".to_owned(), |share| format!("{:.1}%", share * 100.0))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_thread_s_name_can_neither_control_a_terminal_nor_reorder_its_line() {
+        assert_eq!(super::one_line("\té\x1b\u{202e}"), "\té\\u{1b}\\u{202e}");
+    }
 }
