@@ -1,4 +1,4 @@
-//! The file formats that Java tools share.
+//! The file formats that Java tools share, and the text that they print.
 
 pub mod attach;
 pub mod gc_log;

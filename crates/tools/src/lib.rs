@@ -15,11 +15,12 @@ mod report;
 
 pub use error::{Error, Result};
 pub use process::Jvm;
+pub use report::descriptors::Descriptors;
 pub use report::dump::DumpOptions;
 pub use report::flags::Flag;
 pub use report::histogram::{Histogram, HistogramRow};
-pub use report::memory::{Area, Descriptors, MemoryMap};
-pub use report::sample::{Collector, Rates, Sample, Space};
+pub use report::memory::{Area, MemoryMap};
+pub use report::sample::{Collector, Freed, Rates, Sample, Space};
 pub use report::summary::{Summary, list};
 pub use report::threads::{Thread, ThreadDump};
 pub use report::{jstat, prometheus};

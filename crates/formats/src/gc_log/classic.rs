@@ -11,7 +11,7 @@ pub struct Parser {
     open: Option<Open>,
     /// The line that began the open pause.
     first_line: (u64, Vec<u8>),
-    /// The label of each open bracket, as a range of `labels`.
+    /// Where each open bracket's label begins in `labels`.
     brackets: Vec<usize>,
     labels: Vec<u8>,
     /// G1 gives its sizes in lines after the pause.

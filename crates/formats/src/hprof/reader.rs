@@ -4,6 +4,7 @@
 
 use std::fs::File;
 use std::io;
+use std::os::unix::fs::FileExt;
 
 use super::window::Window;
 use super::{Id, Type, Value, tag};
@@ -137,6 +138,14 @@ pub fn number(bytes: &[u8]) -> u64 {
         (_, Ok(int)) => u32::from_be_bytes(int).into(),
         _ => bytes.iter().fold(0, |high, byte| high << 8 | u64::from(*byte)),
     }
+}
+
+/// Whether the file's last record is the one that ends a dump made of segments.
+pub fn has_end(file: &File) -> io::Result<bool> {
+    let Some(offset) = file.metadata()?.len().checked_sub(RECORD_HEADER_BYTES) else { return Ok(false) };
+    let mut header = [0; RECORD_HEADER_BYTES as usize];
+    file.read_exact_at(&mut header, offset)?;
+    Ok(matches!(header, [tag::END, .., 0, 0, 0, 0]))
 }
 
 impl Dump {

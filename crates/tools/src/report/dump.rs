@@ -4,19 +4,16 @@
 
 use std::fs::{self, File, Permissions};
 use std::io;
-use std::os::unix::fs::{FileExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
 use tempfile::{NamedTempFile, TempDir, TempPath};
-use tenure_formats::gzip;
+use tenure_formats::{gzip, hprof};
 
 use crate::process::TempFolder;
 use crate::{Error, Jvm, Result};
 
-/// The record that ends a dump made of segments: a tag, a time and a length.
-const END_TAG: u8 = 0x2c;
-const END_SIZE: usize = 9;
 const STAGED_NAME: &str = "heap.hprof";
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -94,11 +91,8 @@ impl Jvm {
     fn open_complete(&self, path: &Path) -> Option<File> {
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = File::from(rustix::fs::open(path, flags, Mode::empty()).ok()?);
-        let metadata =
-            file.metadata().ok().filter(|found| found.is_file() && found.uid() == self.status.euid)?;
-        let mut end = [0; END_SIZE];
-        file.read_exact_at(&mut end, metadata.len().checked_sub(END_SIZE as u64)?).ok()?;
-        (end[0] == END_TAG && end[5..] == [0; 4]).then_some(file)
+        file.metadata().ok().filter(|found| found.is_file() && found.uid() == self.status.euid)?;
+        hprof::reader::has_end(&file).ok()?.then_some(file)
     }
 }
 

@@ -8,10 +8,10 @@ use std::fs::File;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use procfs::process::{FDTarget, LimitValue, MMPermissions, MMapPath, MemoryMap as Mapping};
+use procfs::process::{MMPermissions, MMapPath, MemoryMap as Mapping};
 use serde::Serialize;
 
-use crate::{Error, Jvm, Result, Sample, Space};
+use crate::{Descriptors, Error, Jvm, Result, Sample, Space};
 
 const EDEN: &str = "Eden";
 const SURVIVOR: &str = "Survivor";
@@ -35,17 +35,6 @@ pub struct Area {
     pub used: Option<u64>,
     pub committed: Option<u64>,
     pub max: Option<u64>,
-}
-
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Descriptors {
-    pub files: u64,
-    pub sockets: u64,
-    pub pipes: u64,
-    pub other: u64,
-    pub limit: Option<u64>,
-    /// Kernel memory, outside the resident size: what waits in the TCP sockets' queues.
-    pub socket_queue_bytes: u64,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -170,31 +159,6 @@ impl Jvm {
             }
         }
         Ok(resident)
-    }
-
-    fn descriptors(&self) -> Result<Descriptors> {
-        let mut found = Descriptors::default();
-        let mut sockets = std::collections::HashSet::new();
-        for descriptor in self.process.fd().map_err(|error| self.explain(error))?.flatten() {
-            *match descriptor.target {
-                FDTarget::Path(_) => &mut found.files,
-                FDTarget::Pipe(_) => &mut found.pipes,
-                FDTarget::Socket(inode) => {
-                    sockets.insert(inode);
-                    &mut found.sockets
-                }
-                _ => &mut found.other,
-            } += 1;
-        }
-        let connections = [self.process.tcp(), self.process.tcp6()].into_iter().flatten().flatten();
-        let own = connections.filter(|connection| sockets.contains(&connection.inode));
-        found.socket_queue_bytes = own.map(|own| u64::from(own.rx_queue) + u64::from(own.tx_queue)).sum();
-        if let Ok(LimitValue::Value(limit)) =
-            self.process.limits().map(|limits| limits.max_open_files.soft_limit)
-        {
-            found.limit = Some(limit);
-        }
-        Ok(found)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What can be learnt about a JVM, one question to a module.
 
+pub mod descriptors;
 pub mod dump;
 pub mod flags;
 pub mod histogram;
