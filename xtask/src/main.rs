@@ -32,21 +32,19 @@ fn main() -> Result<()> {
         Some(("lint", [])) => lint::all(&shell),
         Some(("docs", [])) => Ok(shell.write_file(docs::OPTIONS, docs::options_page(&shell)?)?),
         Some(("openjdk", rest)) => {
-            let vm = build_release(&shell)?;
+            let vm = vm_command(&build_release(&shell)?);
             Ok(cmd!(shell, "tests/openjdk/run --vm {vm} {rest...}").run()?)
         }
         Some(("apps", rest)) => {
             tools::applications(&shell)?;
-            build_release(&shell)?;
-            let tenure = target_dir(&shell).join("release/tenure");
+            let tenure = build_release(&shell)?;
             Ok(cmd!(shell, "tests/applications/run --tenure {tenure} {rest...}").run()?)
         }
         Some(("soak", rest)) => {
-            build_release(&shell)?;
-            let tenure = target_dir(&shell).join("release/tenure");
+            let tenure = build_release(&shell)?;
             Ok(cmd!(shell, "tests/soak/run --tenure {tenure} {rest...}").run()?)
         }
-        Some(("release", [])) => build_release(&shell).and_then(|_| release::archive(&shell)),
+        Some(("release", [])) => release::archive(&shell, &build_release(&shell)?),
         Some(("bench", rest)) => bench(&shell, rest),
         _ => bail!("choose a task:\n{USAGE}"),
     }
@@ -56,9 +54,10 @@ fn test(shell: &Shell) -> Result<()> {
     lint::all(shell)?;
     cmd!(shell, "cargo test --workspace --no-fail-fast").run()?;
     cmd!(shell, "cargo test --manifest-path {HEAP_MODEL}").run()?;
-    let vm = vm_command(shell, "debug");
+    let tenure = target_dir(shell).join("debug/tenure");
+    let vm = vm_command(&tenure);
     cmd!(shell, "tests/behaviour/run --vm {vm}").run()?;
-    console(shell)?;
+    console(shell, &tenure)?;
     let concurrent = "-XX:+UseConcMarkSweepGC -XX:CMSInitiatingOccupancyFraction=30 -XX:+VerifyAfterGC";
     let [parallel, regional] =
         ["Parallel", "Regional"].map(|name| format!("-XX:+Use{name}GC -XX:+VerifyAfterGC"));
@@ -69,28 +68,29 @@ fn test(shell: &Shell) -> Result<()> {
 }
 
 /// The console's page, in a browser.
-fn console(shell: &Shell) -> Result<()> {
-    tools::chromium(shell)?;
-    let _binary = shell.push_env("TENURE", target_dir(shell).join("debug/tenure"));
+fn console(shell: &Shell, tenure: &Path) -> Result<()> {
+    tools::command(shell, "chromium")?;
+    let _binary = shell.push_env("TENURE", tenure);
     tools::npm(shell, "test")
 }
 
 fn bench(shell: &Shell, rest: &[String]) -> Result<()> {
     tools::workload_jars(shell)?;
     let python = tools::python_with_plots(shell)?;
-    let vm = build_release(shell)?;
+    let vm = vm_command(&build_release(shell)?);
     Ok(cmd!(shell, "{python} benchmarks/publish --vm {vm} {rest...}").run()?)
 }
 
-fn build_release(shell: &Shell) -> Result<String> {
+/// Returns the binary.
+fn build_release(shell: &Shell) -> Result<PathBuf> {
     tools::select_jdk(shell)?;
     cmd!(shell, "cargo build --release").run()?;
-    Ok(vm_command(shell, "release"))
+    Ok(target_dir(shell).join("release/tenure"))
 }
 
 /// The command that stands in for `java`, quoted for the runners.
-fn vm_command(shell: &Shell, profile: &str) -> String {
-    format!("'{}' java", target_dir(shell).join(profile).join("tenure").display())
+fn vm_command(tenure: &Path) -> String {
+    format!("'{}' java", tenure.display())
 }
 
 fn target_dir(shell: &Shell) -> PathBuf {

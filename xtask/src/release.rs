@@ -10,11 +10,11 @@ const DOCUMENTS: [&str; 6] =
     ["README.md", "CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
 
 /// Packs the release build, and runs a Java program from an unpacked copy.
-pub fn archive(shell: &Shell) -> Result<()> {
+pub fn archive(shell: &Shell, tenure: &Path) -> Result<()> {
     let target = crate::target_dir(shell);
     let (archive, stage) = (target.join(format!("{NAME}.tar.gz")), shell.create_temp_dir()?);
     let (stage, folder) = (stage.path(), shell.create_dir(stage.path().join(NAME))?);
-    shell.copy_file(target.join("release/tenure"), &folder)?;
+    shell.copy_file(tenure, &folder)?;
     cmd!(shell, "cp -r {DOCUMENTS...} {folder}").run()?;
     for package in linked_packages(shell)? {
         let licences = folder.join("licences").join(package.file_name().context("a package has a folder")?);

@@ -1,6 +1,6 @@
 //! Finds or fetches what the linters, tests and benchmarks need.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use tenure_options::{Environment, Jdk};
@@ -42,6 +42,10 @@ pub fn jdk_home() -> Result<PathBuf> {
 pub fn select_jdk(shell: &Shell) -> Result<()> {
     let bin = jdk_home()?.join("bin");
     ensure!(bin.join("javac").is_file(), "{} has no javac: install a full JDK 17", bin.display());
+    put_on_path(shell, &bin)
+}
+
+fn put_on_path(shell: &Shell, bin: &Path) -> Result<()> {
     shell.set_var("PATH", format!("{}:{}", bin.display(), shell.var("PATH")?));
     Ok(())
 }
@@ -61,9 +65,7 @@ pub fn applications(shell: &Shell) -> Result<()> {
     if cmd!(shell, "dpkg --status {APPLICATIONS...}").quiet().ignore_stdout().ignore_stderr().run().is_err() {
         install(shell, &APPLICATIONS)?;
     }
-    let bin = python_environment(shell, "spark", &[SPARK], "spark-submit")?;
-    shell.set_var("PATH", format!("{}:{}", bin.display(), shell.var("PATH")?));
-    Ok(())
+    put_on_path(shell, &python_environment(shell, "spark", &[SPARK], "spark-submit")?)
 }
 
 /// Returns the `bin` of a virtual environment, having made it if `command` was not there.
@@ -82,9 +84,7 @@ fn python_environment(shell: &Shell, name: &str, packages: &[&str], command: &st
 
 /// Runs a script of the console's `package.json`, having installed its packages.
 pub fn npm(shell: &Shell, script: &str) -> Result<()> {
-    if cmd!(shell, "which npm").quiet().ignore_stdout().run().is_err() {
-        install(shell, &["npm"])?;
-    }
+    command(shell, "npm")?;
     let _folder = shell.push_dir("crates/console");
     if !shell.path_exists("node_modules") {
         cmd!(shell, "npm ci --silent --no-audit --no-fund").run()?;
@@ -92,9 +92,10 @@ pub fn npm(shell: &Shell, script: &str) -> Result<()> {
     Ok(cmd!(shell, "npm run --silent {script}").run()?)
 }
 
-pub fn chromium(shell: &Shell) -> Result<()> {
-    if cmd!(shell, "which chromium").quiet().ignore_stdout().run().is_err() {
-        install(shell, &["chromium"])?;
+/// Installs Debian's package of that name if the command is missing.
+pub fn command(shell: &Shell, name: &str) -> Result<()> {
+    if cmd!(shell, "which {name}").quiet().ignore_stdout().run().is_err() {
+        install(shell, &[name])?;
     }
     Ok(())
 }
