@@ -9,7 +9,6 @@ use std::time::{Instant, SystemTime};
 use tenure_heap::raw::Heap;
 use tenure_options::Launch;
 
-use crate::compiler::Compiler;
 use crate::loader::BootPath;
 use crate::object::Global;
 
@@ -81,11 +80,6 @@ impl Vm {
 
     pub(crate) fn set_groups(&self, groups: ThreadGroups) {
         self.groups.get_or_init(|| groups);
-    }
-
-    /// `None` under `-Xint`.
-    pub fn compiler(&self) -> Option<&'static dyn Compiler> {
-        crate::compiler::get()
     }
 }
 

@@ -14,7 +14,7 @@ use crate::compiler::{self, Compiler};
 use crate::loader::BootPath;
 use crate::thread::{self, Attached, Runtime};
 use crate::vm::{Vm, fatal};
-use crate::{class, code, diagnostics, logging, metaspace, natives, serviceability, vm};
+use crate::{class, code, diagnostics, jni, logging, metaspace, natives, serviceability, vm};
 
 /// Makes the compiler, on the main thread, before any class is loaded.
 pub type CompilerFactory = fn(&Flags) -> Option<Box<dyn Compiler>>;
@@ -84,7 +84,7 @@ fn create_vm(launch: Launch) {
     if !vm().launch.flags.reduce_signal_usage {
         natives::signals::handle(libc::SIGQUIT, serviceability::on_quit_signal);
     }
-    if let Err(error) = natives::load_base_library().and_then(|()| crate::jni::agents::load()) {
+    if let Err(error) = jni::load_base_library().and_then(|()| jni::agents::load()) {
         fatal(format_args!("{error}"));
     }
 }

@@ -18,7 +18,7 @@ use super::{
 use crate::code::MethodState;
 use crate::loader::{LoaderId, ModuleId};
 use crate::metaspace::{Arena, AtomicMeta, Meta, MetaSlice, Symbol};
-use crate::{JResult, JavaThread, jdk, throw, vm};
+use crate::{JResult, JavaThread, compiler, jdk, throw};
 
 /// Enough to keep the fields of neighbouring objects off one cache line.
 const CONTENDED_PADDING: u32 = 64;
@@ -125,7 +125,7 @@ pub(crate) fn activate(thread: &mut JavaThread, class: Meta<Class>) -> JResult<(
     let inherited = class.superclass.map_or(&[][..], |superclass| superclass.vtable.get());
     for (&method, _) in inherited.iter().zip(class.vtable.get()).filter(|(old, new)| old != new) {
         if !method.overridden.swap(true, Ordering::SeqCst)
-            && let Some(compiler) = vm().compiler()
+            && let Some(compiler) = compiler::get()
         {
             compiler.method_overridden(thread, method);
         }

@@ -14,5 +14,5 @@ pub use dump_file::create as create_private_file;
 pub use heap_dump::{DumpOptions, dump_heap, dump_heap_with};
 pub use holders::{Area, explain_shortage};
 pub use out_of_memory::{check_dump_folder, out_of_memory};
-pub use snapshot::{Awaited, Detail, ThreadSnapshot, snapshot_threads};
+pub use snapshot::{Detail, ThreadSnapshot, snapshot_threads};
 pub use thread_dump::{dump_threads, print_threads};

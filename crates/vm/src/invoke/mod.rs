@@ -14,4 +14,3 @@ pub use call_sites::{peek_call_site, resolve_call_site};
 pub use constants::{Resolved, peek_constant, resolve_constant};
 pub(crate) use intrinsics::intrinsic_method;
 pub use intrinsics::{HandleIntrinsic, TargetError, target_of};
-pub use spin::ADAPTER;

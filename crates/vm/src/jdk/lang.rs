@@ -105,7 +105,6 @@ known! {
             THROWABLE_BACKTRACE: Object = "backtrace",
             THROWABLE_MESSAGE: Object = "detailMessage",
             THROWABLE_CAUSE: Object = "cause",
-            THROWABLE_STACK_TRACE: Object = "stackTrace",
             THROWABLE_DEPTH: i32 = "depth",
         }
         methods { THROWABLE_PRINT_STACK_TRACE = "printStackTrace" "()V" }
@@ -152,7 +151,6 @@ known! {
             LAUNCHER_SHOW_SETTINGS = "showSettings" "(ZLjava/lang/String;JJJ)V",
             LAUNCHER_LIST_MODULES = "listModules" "()V",
             LAUNCHER_DESCRIBE_MODULE = "describeModule" "(Ljava/lang/String;)V",
-            LAUNCHER_INIT_OUTPUT = "initOutput" "(Z)V",
         }
     }
     pub VERSION_PROPS = "java/lang/VersionProps" {

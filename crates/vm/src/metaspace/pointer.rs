@@ -126,10 +126,6 @@ impl<T> AtomicMeta<T> {
         self.0.store(value.bits(), Ordering::Release);
     }
 
-    pub fn clear(&self) {
-        self.0.store(0, Ordering::Release);
-    }
-
     /// Stores `value` unless another thread came first, and returns the winner's.
     pub fn set_once(&self, value: Meta<T>) -> Meta<T> {
         let _ = self.0.compare_exchange(0, value.bits(), Ordering::AcqRel, Ordering::Acquire);

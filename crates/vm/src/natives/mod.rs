@@ -26,16 +26,14 @@ pub mod throwable;
 mod unsafe_layout;
 mod unsafe_memory;
 
-pub use binding::c_function;
-pub use binding::call;
 pub(crate) use binding::register;
+pub use binding::{c_function, call};
 pub use callers::is_intermediary;
 pub(crate) use hooks::is_hooked;
 pub use signals::install_signal_handlers;
 pub use table::Native;
 pub(crate) use table::{Reference, Returned, for_each_arity, function_of_type};
 
-pub use crate::jni::load_base_library;
 use crate::object::{Handle, new_object_array, string_from_modified_utf8};
 use crate::{JResult, JavaThread, jdk};
 

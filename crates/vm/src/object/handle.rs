@@ -95,18 +95,6 @@ impl Handles {
         self.top.set(mark.0);
     }
 
-    /// Drops one handle early, and reclaims the dropped ones that lie on top of `floor`.
-    ///
-    /// # Safety
-    /// `handle` belongs to this stack and is not used again.
-    pub unsafe fn delete(&self, handle: Handle, floor: HandleMark) {
-        // SAFETY: the caller's promise.
-        unsafe { handle.0.as_ref() }.set(0);
-        while self.top.get() > floor.0 && self.cell(self.top.get() - 1).is_some_and(|cell| cell.get() == 0) {
-            self.top.set(self.top.get() - 1);
-        }
-    }
-
     pub fn roots(&self) -> impl Iterator<Item = *mut u32> {
         (0..self.top.get()).filter_map(|index| self.cell(index)).map(Cell::as_ptr)
     }

@@ -70,8 +70,3 @@ pub fn intern_modified_utf8(thread: &mut JavaThread, text: &[u8]) -> JResult<Han
     let string = contents.allocate(thread)?;
     Ok(intern(thread, string.get(thread)).root(thread))
 }
-
-/// Entries in the table, dead ones included.
-pub fn interned_count() -> usize {
-    TABLE.lock().len()
-}

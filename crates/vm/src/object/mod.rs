@@ -20,7 +20,7 @@ pub use allocate::{
 pub use array::copy_array;
 pub use boxing::{box_value, unbox};
 pub use handle::{Global, Handle, HandleMark, Handles, Unrooted};
-pub use intern::{find_interned, intern, intern_modified_utf8, interned_count};
+pub use intern::{find_interned, intern, intern_modified_utf8};
 pub use reference::{Obj, Primitive};
 pub use string::{decode_modified_utf8, new_string, string_from_modified_utf8, string_from_utf16};
 pub use value::Value;

@@ -97,10 +97,7 @@ impl Attached {
             times_waited: 0.into(),
             contention: Default::default(),
             initializing: 0,
-            // SAFETY: takes nothing and cannot fail.
-            os_id: unsafe { libc::gettid() },
-            // SAFETY: likewise.
-            pthread: unsafe { libc::pthread_self() },
+            os_id: rustix::thread::gettid().as_raw_nonzero().get(),
             native_stack: low..low + size,
             defining: Vec::new(),
             id: identity.id,

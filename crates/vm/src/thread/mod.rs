@@ -74,7 +74,7 @@ pub struct JavaThread {
     pub contention: contention::Contention,
     /// The kernel's id.
     pub os_id: i32,
-    pub pthread: libc::pthread_t,
+
     pub native_stack: std::ops::Range<usize>,
     /// The classes whose supertypes it is loading.
     pub(crate) defining: Vec<(LoaderId, Box<[u8]>)>,

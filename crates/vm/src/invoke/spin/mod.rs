@@ -19,7 +19,7 @@ use crate::metaspace::Meta;
 use crate::{JResult, JavaThread, jdk, vm};
 
 /// The static method that a call site calls. No class file can declare this name, and reflection hides it.
-pub const ADAPTER: &str = "<adapter>";
+const ADAPTER: &str = "<adapter>";
 
 /// An `invokedynamic` instruction's operands.
 struct Site {

@@ -5,14 +5,9 @@ use std::fmt::Write as _;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tenure_heap::raw::Domain;
 
-use crate::jdk::Object;
 use crate::loader::{self, Loader, LoaderId, Unit};
 use crate::object::Obj;
-use crate::{JavaThread, known};
-
-known! {
-    CLASS_LOADER = "java/lang/ClassLoader" { fields { PARENT: Object = "parent" } }
-}
+use crate::{JavaThread, jdk};
 
 #[derive(Clone, Copy, Default)]
 struct Sizes {
@@ -50,7 +45,8 @@ pub fn statistics(thread: &JavaThread) -> String {
     for (id, [own, hidden]) in &rows {
         let loader = Loader::get(*id);
         let object = loader.object(thread);
-        let [own_address, parent] = [object, object.and_then(|object| PARENT.get(object))].map(address);
+        let [own_address, parent] =
+            [object, object.and_then(|object| jdk::LOADER_PARENT.get(object))].map(address);
         let kind = object.map_or("<boot class loader>".to_owned(), |object| object.class().to_string());
         line(
             &format!("{own_address:#018x}  {parent:#018x}  {:#018x}", &raw const *loader as usize),

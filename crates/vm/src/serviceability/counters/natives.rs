@@ -13,7 +13,7 @@ use crate::jni::new_direct_buffer;
 use crate::natives::{Native, nothing};
 use crate::object::Handle;
 use crate::serviceability::listener::TEMP_FOLDER;
-use crate::{JResult, JavaThread, known, native, throw, vm};
+use crate::{JResult, JavaThread, jdk, native, throw, vm};
 
 const PERF: &str = "jdk/internal/perf/Perf";
 
@@ -27,10 +27,6 @@ pub const NATIVES: &[Native] = &[
     native!(PERF, "highResCounter", "()J", |_: &mut JavaThread| Ok(vm().started.elapsed().as_nanos() as i64)),
     native!(PERF, "highResFrequency", "()J", |_: &mut JavaThread| Ok(1_000_000_000_i64)),
 ];
-
-known! {
-    BUFFER = "java/nio/Buffer" { fields { BUFFER_ADDRESS: i64 = "address" } }
-}
 
 /// Other JVMs' tables.
 static MAPPED: Mutex<Vec<MmapRaw>> = Mutex::new(Vec::new());
@@ -108,7 +104,7 @@ fn map_table_of(pid: i32) -> Option<MmapRaw> {
 }
 
 fn detach(thread: &mut JavaThread, _this: Handle, buffer: Handle) -> JResult<()> {
-    let address = BUFFER_ADDRESS.get(buffer.get(thread));
+    let address = jdk::BUFFER_ADDRESS.get(buffer.get(thread));
     MAPPED.lock().retain(|mapping| mapping.as_ptr() as i64 != address);
     Ok(())
 }
