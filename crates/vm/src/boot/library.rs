@@ -81,8 +81,7 @@ fn start_main_thread(thread: &mut Attached) -> JResult<()> {
 fn set_unsafe_constants(thread: &mut JavaThread) -> JResult<()> {
     let statics = jdk::UNSAFE_CONSTANTS.initialized(thread)?.mirror(thread);
     jdk::UNSAFE_ADDRESS_SIZE.set(statics, size_of::<usize>() as i32);
-    // SAFETY: asks for a constant.
-    jdk::UNSAFE_PAGE_SIZE.set(statics, unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as i32);
+    jdk::UNSAFE_PAGE_SIZE.set(statics, rustix::param::page_size() as i32);
     jdk::UNSAFE_UNALIGNED_ACCESS.set(statics, true);
     Ok(())
 }

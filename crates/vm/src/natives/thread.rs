@@ -121,8 +121,7 @@ fn set_native_name(thread: &mut JavaThread, target: Handle, name: Handle) -> JRe
     if thread.object() == Some(target.get(thread))
         && let Ok(name) = CString::new(name.get(thread).string_text())
     {
-        // SAFETY: the kernel reads at most 16 bytes of the string.
-        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+        let _ = rustix::thread::set_name(&name);
     }
     Ok(())
 }

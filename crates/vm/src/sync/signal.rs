@@ -3,6 +3,8 @@
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
+use rustix::thread::futex;
+
 const SLEEPING: u32 = 1 << 31;
 
 /// Reasons to wake, as bits of a futex word. Any thread raises them; only the owner waits.
@@ -25,7 +27,7 @@ impl Signal {
 
     pub fn raise(&self, reasons: u32) {
         if self.0.fetch_or(reasons, SeqCst) & SLEEPING != 0 {
-            self.futex(libc::FUTEX_WAKE, 1, None);
+            let _ = futex::wake(&self.0, futex::Flags::PRIVATE, 1);
         }
     }
 
@@ -42,25 +44,9 @@ impl Signal {
             if seen & reasons != 0 || left == Some(Duration::ZERO) {
                 return self.0.fetch_and(!(reasons | SLEEPING), SeqCst) & reasons != 0;
             }
-            self.futex(libc::FUTEX_WAIT, seen, left);
+            // A time too long to express is for ever, and every error only means "look again".
+            let timeout = left.and_then(|left| left.try_into().ok());
+            let _ = futex::wait(&self.0, futex::Flags::PRIVATE, seen, timeout.as_ref());
         }
-    }
-
-    fn futex(&self, operation: i32, value: u32, timeout: Option<Duration>) {
-        let timeout = timeout.map(|left| libc::timespec {
-            tv_sec: left.as_secs().try_into().unwrap_or(libc::time_t::MAX),
-            tv_nsec: left.subsec_nanos().into(),
-        });
-        let timeout = timeout.as_ref().map_or(std::ptr::null(), std::ptr::from_ref);
-        // SAFETY: the word and the timeout outlive the call. Every error only means "look again".
-        unsafe {
-            libc::syscall(
-                libc::SYS_futex,
-                self.0.as_ptr(),
-                operation | libc::FUTEX_PRIVATE_FLAG,
-                value,
-                timeout,
-            )
-        };
     }
 }
