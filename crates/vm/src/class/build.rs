@@ -7,18 +7,18 @@ use smallvec::SmallVec;
 use tenure_classfile::{
     AccessFlags, Attributes, BasicType, ClassFile, ConstantPool, MethodDescriptor, Version,
 };
-use tenure_heap::raw::{Domain, Layout, RefRange, ReferenceFields, header};
+use tenure_heap::raw::{Domain, header};
 
 use super::layout::{Space, Width};
 use super::member::signature_hash;
+use super::overrides::Overrides;
 use super::{
     Class, ClassKind, ClassTraits, DISPLAY, Dispatch, Field, FieldTraits, Implemented, Method, MethodTraits,
-    shapes,
 };
 use crate::code::MethodState;
 use crate::loader::{LoaderId, ModuleId};
 use crate::metaspace::{Arena, AtomicMeta, Meta, MetaSlice, Symbol};
-use crate::{JResult, JavaThread, compiler, jdk, throw};
+use crate::{JResult, JavaThread, jdk};
 
 /// Enough to keep the fields of neighbouring objects off one cache line.
 const CONTENDED_PADDING: u32 = 64;
@@ -77,23 +77,10 @@ impl Class {
             attributes: 0,
         }
     }
-
-    /// Inherited ones too.
-    pub fn instance_fields(&self) -> impl Iterator<Item = &'static Field> + use<> {
-        self.ancestry().flat_map(|class| class.fields.get()).filter(|field| !field.is_static())
-    }
 }
 
 pub(super) fn width(kind: BasicType) -> Width {
     if kind == BasicType::Reference { Width::Reference } else { Width::Bytes(kind.size() as u8) }
-}
-
-pub(super) fn reference_ranges(class: &Class) -> Vec<RefRange> {
-    let references = class.instance_fields().filter(|field| field.kind == BasicType::Reference);
-    let mut offsets: SmallVec<[u32; 32]> = references.map(Field::offset).collect();
-    offsets.sort_unstable();
-    let runs = offsets.chunk_by(|previous, next| previous + 4 == *next);
-    runs.map(|run| RefRange { offset: run[0], count: run.len() as u32 }).collect()
 }
 
 /// Makes only metadata, which holds nothing of this run. The class has no shape or mirror yet.
@@ -108,127 +95,6 @@ pub(crate) fn build(thread: &mut JavaThread, plan: &Blueprint<'_>) -> JResult<Me
         arena.alloc_cyclic(|this| Class { file, constant_offsets, ..builder.class(this, &overrides) });
     class.resolved[usize::from(class.this_index)].store(class.bits(), Ordering::Relaxed);
     Ok(class)
-}
-
-/// Readies a class for instances: registers its shape, and tells the compiler what it overrides.
-pub(crate) fn activate(thread: &mut JavaThread, class: Meta<Class>) -> JResult<()> {
-    if !class.flags.intersects(AccessFlags::ABSTRACT | AccessFlags::INTERFACE) {
-        let references = reference_ranges(&class);
-        let layout = Layout::Instance {
-            size: class.instance_end,
-            references: &references,
-            reference: weak_fields(&class),
-        };
-        let shape = shapes::register(thread, class.domain, class, layout)?;
-        let _ = class.shape.compare_exchange(0, shape.0, Ordering::AcqRel, Ordering::Acquire);
-    }
-    let inherited = class.superclass.map_or(&[][..], |superclass| superclass.vtable.get());
-    for (&method, _) in inherited.iter().zip(class.vtable.get()).filter(|(old, new)| old != new) {
-        if !method.overridden.swap(true, Ordering::SeqCst)
-            && let Some(compiler) = compiler::get()
-        {
-            compiler.method_overridden(thread, method);
-        }
-    }
-    Ok(())
-}
-
-fn weak_fields(class: &Class) -> Option<ReferenceFields> {
-    if !class.has(ClassTraits::REFERENCE) {
-        return None;
-    }
-    let library = || {
-        class.ancestry().filter(|class| class.loader == LoaderId::BOOT && class.package() == b"java/lang/ref")
-    };
-    let strength = library().find_map(|class| jdk::reference_strength(&class.name))?;
-    // A subclass's field of the same name comes earlier.
-    let offset = |name: &str| {
-        library()
-            .flat_map(|class| class.fields.get())
-            .filter(|field| field.name == name)
-            .last()
-            .map_or(0, Field::offset)
-    };
-    let [referent, discovered, next, timestamp] = ["referent", "discovered", "next", "timestamp"].map(offset);
-    Some(ReferenceFields { strength, referent, discovered, next, timestamp })
-}
-
-/// How the class's methods change its superclass's vtable.
-struct Overrides {
-    dispatch: Vec<Dispatch>,
-    /// Pairs of a vtable index and the index of the method that takes it over.
-    replaced: Vec<(u16, u16)>,
-    /// The indexes of the methods that get new entries.
-    appended: Vec<u16>,
-}
-
-impl Overrides {
-    fn find(thread: &mut JavaThread, plan: &Blueprint<'_>) -> JResult<Self> {
-        let (file, pool) = (plan.file, plan.file.pool());
-        let inherited = plan
-            .superclass
-            .filter(|_| !file.flags.is_interface())
-            .map_or(&[][..], |class| class.vtable.get());
-        let hashes: Vec<u32> = inherited.iter().map(|method| method.signature_hash).collect();
-        let package = tenure_classfile::names::package_of(plan.hidden_name.unwrap_or(file.name()));
-        let visible = |method: &Method| {
-            method.flags.intersects(AccessFlags::PUBLIC | AccessFlags::PROTECTED)
-                || (method.class.loader == plan.loader && method.class.package() == package)
-        };
-        let mut this = Self {
-            dispatch: Vec::with_capacity(file.methods.len()),
-            replaced: Vec::new(),
-            appended: Vec::new(),
-        };
-        for (index, member) in (0..).zip(&file.methods) {
-            let (name, descriptor) = (pool.utf8(member.name), pool.utf8(member.descriptor));
-            if member.flags.intersects(AccessFlags::STATIC | AccessFlags::PRIVATE) || name.starts_with(b"<") {
-                this.dispatch.push(Dispatch::Direct);
-                continue;
-            } else if file.flags.is_interface() {
-                this.dispatch.push(Dispatch::Interface);
-                continue;
-            }
-            let hash = signature_hash(name, descriptor);
-            let mut slot = None;
-            for (position, method) in
-                (0..).zip(inherited).filter(|(position, _)| hashes[usize::from(*position)] == hash)
-            {
-                if *method.name != *name || *method.descriptor != *descriptor || !visible(method) {
-                    continue;
-                }
-                if method.flags.is_final() {
-                    let name = tenure_classfile::names::dotted(file.name());
-                    throw!(
-                        thread,
-                        IncompatibleClassChangeError,
-                        "class {name} overrides final method {}.{}{}",
-                        method.class,
-                        method.name,
-                        method.descriptor
-                    );
-                }
-                this.replaced.push((position, index));
-                slot = slot.or(Some(position));
-            }
-            // A final method has an entry too, so that an attempt to override it is found.
-            if slot.is_none() && !file.flags.is_final() {
-                let Ok(position) = u16::try_from(inherited.len() + this.appended.len()) else {
-                    throw!(
-                        thread,
-                        LinkageError,
-                        "{} has over 65,536 virtual methods",
-                        tenure_classfile::names::dotted(file.name())
-                    );
-                };
-                this.appended.push(index);
-                slot = Some(position);
-            }
-            let is_final = member.flags.is_final() || file.flags.is_final();
-            this.dispatch.push(slot.filter(|_| !is_final).map_or(Dispatch::Direct, Dispatch::Virtual));
-        }
-        Ok(this)
-    }
 }
 
 struct Builder<'a> {

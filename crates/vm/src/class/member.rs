@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize, Ordering::Relaxed};
 use tenure_classfile::descriptor::source_name;
 use tenure_classfile::{AccessFlags, Attributes, BasicType, Code, MethodDescriptor};
 
-use super::Class;
+use super::{Class, ClassTraits};
 use crate::code::MethodState;
 use crate::invoke::HandleIntrinsic;
 use crate::metaspace::{Meta, Symbol, hash_name};
@@ -64,6 +64,12 @@ impl Field {
 
     pub fn is_injected(&self) -> bool {
         self.traits.contains(FieldTraits::INJECTED)
+    }
+
+    /// Whether even `setAccessible` gives no right to write it.
+    pub fn is_immutable_to_reflection(&self) -> bool {
+        self.flags.is_final()
+            && (self.is_static() || self.class.has(ClassTraits::HIDDEN | ClassTraits::RECORD))
     }
 
     /// Its position in [`Class::fields`], which reflection calls its slot.

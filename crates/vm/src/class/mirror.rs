@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use tenure_heap::raw::{Domain, Layout, RefRange, Shape, Slot, SlotKind, header};
 
-use super::build::{reference_ranges, width};
+use super::activate::reference_ranges;
+use super::build::width;
 use super::layout::Space;
 use super::{Class, shapes};
 use crate::loader::{Loader, module_object};

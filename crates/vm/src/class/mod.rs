@@ -1,5 +1,6 @@
 //! Classes, as plain data in the metaspace.
 
+mod activate;
 mod array;
 mod build;
 mod dispatch;
@@ -7,6 +8,7 @@ mod initialize;
 mod layout;
 mod member;
 mod mirror;
+mod overrides;
 mod shapes;
 
 use std::fmt;
@@ -16,8 +18,9 @@ use tenure_classfile::descriptor::source_name;
 use tenure_classfile::{AccessFlags, Attributes, BasicType, ConstantPool, Version, names};
 use tenure_heap::raw::Domain;
 
+pub(crate) use activate::activate;
 pub use array::{array_of, create_primitives, primitive, primitive_array};
-pub(crate) use build::{Blueprint, activate, build};
+pub(crate) use build::{Blueprint, build};
 pub use dispatch::{Implemented, NoTarget};
 pub use initialize::{ensure_initialized, ensure_linked};
 pub use member::{Dispatch, Field, FieldTraits, Method, MethodTraits, method_text};
@@ -244,6 +247,11 @@ impl Class {
     /// The fields that its class file declares.
     pub fn declared_fields(&self) -> impl Iterator<Item = Meta<Field>> + use<> {
         self.fields.metas().filter(|field| !field.is_injected())
+    }
+
+    /// Inherited ones too.
+    pub fn instance_fields(&self) -> impl Iterator<Item = &'static Field> + use<> {
+        self.ancestry().flat_map(|class| class.fields.get()).filter(|field| !field.is_static())
     }
 
     /// Field lookup as in JVMS 5.4.3.2, with no access check.

@@ -96,15 +96,6 @@ fn set_field(thread: &JavaThread, member: Obj<'_>, field: Meta<Field>, is_setter
     jdk::MEMBER_TARGET.set(member, field.bits() as i32);
 }
 
-impl Field {
-    /// Whether even `setAccessible` gives no right to write it.
-    pub fn is_immutable_to_reflection(&self) -> bool {
-        use crate::class::ClassTraits;
-        self.flags.is_final()
-            && (self.is_static() || self.class.has(ClassTraits::HIDDEN | ClassTraits::RECORD))
-    }
-}
-
 /// `MethodHandleNatives.init`: from a reflected method, constructor or field.
 pub fn init(thread: &mut JavaThread, member: Handle, reflected: Handle) -> JResult<()> {
     let object = reflected.get(thread);

@@ -8,6 +8,7 @@ mod image;
 mod limit;
 mod load;
 mod modules;
+mod supertypes;
 mod unit;
 
 pub use boot_path::BootPath;
