@@ -18,7 +18,7 @@ mod sizing;
 
 pub use assertions::Assertions;
 pub use class_path::explain_missing_class;
-pub use command_line::{Request, parse};
+pub use command_line::{Request, parse, split_words};
 pub use environment::Environment;
 pub use error::Error;
 pub use flags::{Flag, FlagInfo, Flags, Origin, Value, format_size, parse_size};

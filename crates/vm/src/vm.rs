@@ -1,7 +1,6 @@
 //! The one virtual machine of a process.
 
 use std::fmt;
-use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Instant, SystemTime};
@@ -100,6 +99,6 @@ pub fn exit(status: i32) -> ! {
 
 /// Reports a condition that the VM cannot go on from, and that is no bug of its own.
 pub fn fatal(message: fmt::Arguments<'_>) -> ! {
-    let _ = writeln!(std::io::stderr(), "Error: {message}");
+    crate::logging::print_error(&format!("Error: {message}\n"));
     exit(1)
 }

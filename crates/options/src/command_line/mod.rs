@@ -10,6 +10,7 @@ use crate::properties::Properties;
 use crate::{Environment, Error, Jdk, Launch, Main, Origin, Stream, sizing};
 use launcher::{Goal, LauncherOptions};
 use vm_options::VmOptions;
+pub use words::split_words;
 
 /// What a command line asks for.
 #[derive(Debug)]

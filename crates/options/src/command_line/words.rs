@@ -65,8 +65,14 @@ fn read_quoted(quote: char, chars: &mut Peekable<Chars<'_>>, word: &mut String) 
     }
 }
 
-/// The words of an environment variable: quotes group, and nothing escapes.
+/// The words of an environment variable.
 pub(super) fn of_variable(name: &str, text: &str) -> Result<Vec<String>, Error> {
+    split_words(text)
+        .ok_or_else(|| Error::new(format!("a quote in the environment variable {name} is not closed.")))
+}
+
+/// Splits at white space. Quotes group, and nothing escapes. `None` if a quote is not closed.
+pub fn split_words(text: &str) -> Option<Vec<String>> {
     let mut words = Vec::new();
     let mut word: Option<String> = None;
     let mut quote = None;
@@ -81,9 +87,6 @@ pub(super) fn of_variable(name: &str, text: &str) -> Result<Vec<String>, Error> 
             _ => word.get_or_insert_default().push(c),
         }
     }
-    if quote.is_some() {
-        return Err(Error::new(format!("a quote in the environment variable {name} is not closed.")));
-    }
     words.extend(word);
-    Ok(words)
+    quote.is_none().then_some(words)
 }

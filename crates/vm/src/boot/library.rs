@@ -1,9 +1,8 @@
 //! Brings up the class library, in the order that it depends on.
 
-use std::io::Write;
-
 use crate::class::{MirrorFields, create_mirror, create_primitives};
 use crate::loader::all_classes;
+use crate::logging::print_error;
 use crate::object::{Global, Value, new_string};
 use crate::thread::{Attached, backtrace, prepare_errors, summarize};
 use crate::vm::{Phase, ThreadGroups, exit};
@@ -13,19 +12,15 @@ pub(super) fn initialize(thread: &mut Attached) {
     let mark = thread.handles.mark();
     if let Err(thrown) = run_phases(thread) {
         let error = thread.catch(thrown);
-        let mut text = "Error occurred during initialization of VM".to_owned();
+        let mut text = "Error occurred during initialization of VM\n".to_owned();
         let causes = std::iter::successors(Some(error.get(thread)), |&error| {
             jdk::THROWABLE_CAUSE.get(error).filter(|&cause| cause != error)
         });
         for (depth, error) in causes.take(8).enumerate() {
-            text += &format!("\n{}{}", if depth == 0 { "" } else { "Caused by: " }, summarize(error));
-            text.extend(
-                backtrace::positions(error)
-                    .into_iter()
-                    .map(|position| format!("\n\tat {}", backtrace::describe(position))),
-            );
+            let (prefix, frames) = (if depth == 0 { "" } else { "Caused by: " }, backtrace::positions(error));
+            text += &format!("{prefix}{}\n{}", summarize(error), backtrace::lines(frames));
         }
-        let _ = writeln!(std::io::stderr(), "{text}");
+        print_error(&text);
         exit(1);
     }
     // SAFETY: what outlives the boot is in root slots.

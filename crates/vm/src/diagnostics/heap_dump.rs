@@ -3,21 +3,18 @@
 use std::fs::File;
 use std::io::{self, BufWriter};
 use std::path::Path;
-use std::ptr::NonNull;
 use std::time::SystemTime;
 
 use rustc_hash::FxHashMap;
 use tenure_classfile::BasicType;
 use tenure_formats::gzip;
 use tenure_formats::hprof::{self, Id, Root, Type, Value};
-use tenure_heap::raw::{Domain, Embedder, Pause, RootVisitor, SlotKind};
+use tenure_heap::raw::{Domain, Pause, SlotKind};
 use tenure_heap::{Cause, GcKind};
 
 use super::dump_file;
 use crate::class::{Class, Field};
-use crate::metaspace::Meta;
 use crate::object::{Obj, Primitive};
-use crate::thread::Runtime;
 use crate::thread::backtrace::{Capture, line_number};
 use crate::{JavaThread, jdk, loader};
 
@@ -102,11 +99,9 @@ impl Dump<'_> {
             }
             let serial = self.out.thread(&frames)?;
             roots.push(Root::Thread(id(object), serial));
-            let mut held = RootVisitor::default();
-            // SAFETY: the thread is stopped, and its roots are only read.
-            unsafe { Runtime.scan_thread(NonNull::from(thread).cast(), &mut held) };
-            let held = held.objects().filter_map(|held| Obj::in_pause(self.pause, held));
-            roots.extend(held.map(|held| Root::Stack(id(held), serial, None)));
+            roots.extend(
+                thread.held_objects(self.pause).into_iter().map(|held| Root::Stack(id(held), serial, None)),
+            );
         }
         roots.into_iter().try_for_each(|root| self.out.root(root))
     }
@@ -139,9 +134,7 @@ impl Dump<'_> {
                 false => fields.push((name, type_of(field.kind))),
             }
         }
-        for field in
-            instance_fields(&mirror.class()).iter().filter(|field| field.kind == BasicType::Reference)
-        {
+        for field in mirror.class().instance_fields().filter(|field| field.kind == BasicType::Reference) {
             if let Some(held) = mirror.reference_field(field) {
                 statics
                     .push((self.out.name(format!("<{}>", field.name).as_bytes())?, (Type::Object, id(held))));
@@ -160,13 +153,13 @@ impl Dump<'_> {
         })
     }
 
-    fn object(&mut self, object: Obj<'_>, fields: &mut FxHashMap<u32, Vec<Meta<Field>>>) -> io::Result<()> {
+    fn object(&mut self, object: Obj<'_>, fields: &mut FxHashMap<u32, Vec<&Field>>) -> io::Result<()> {
         let class = object.class();
         let (object_id, class_id) = (id(object), self.class_id(&class));
         match class.element_type() {
             None if is_dumped_as_class(object) => Ok(()),
             None => {
-                let fields = fields.entry(class.bits()).or_insert_with(|| instance_fields(&class));
+                let fields = fields.entry(class.bits()).or_insert_with(|| class.instance_fields().collect());
                 self.out.instance(object_id, class_id, fields.iter().map(|field| value(object, field)))
             }
             Some(BasicType::Boolean) => self.primitives::<bool>(object),
@@ -197,10 +190,6 @@ fn id(object: Obj<'_>) -> Id {
 /// The `Class` of a primitive type is dumped as a plain object.
 fn is_dumped_as_class(object: Obj<'_>) -> bool {
     object.as_class().is_some_and(|class| !class.is_primitive())
-}
-
-fn instance_fields(class: &Class) -> Vec<Meta<Field>> {
-    class.ancestry().flat_map(|class| class.fields.metas()).filter(|field| !field.is_static()).collect()
 }
 
 fn value(object: Obj<'_>, field: &Field) -> Value {

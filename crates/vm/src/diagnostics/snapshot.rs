@@ -1,6 +1,5 @@
 //! What each thread is doing, and which locks it holds and wants, taken in one pause.
 
-use std::ops::ControlFlow;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::FxHashMap;
@@ -93,7 +92,7 @@ pub fn snapshot_threads(
                 status,
                 is_in_native: status == Status::Runnable as i32
                     && thread.id() != caller.id()
-                    && in_native(thread),
+                    && stack::find(thread, Some).is_some_and(|top| top.bci.is_none()),
                 frames,
                 awaited: awaited(&locks, thread, object, caller),
                 monitors: monitors.into_iter().map(|(lock, depth)| (lock.root(caller), depth)).collect(),
@@ -134,15 +133,6 @@ impl<'p> Locks<'p> {
         }
         locks
     }
-}
-
-fn in_native(thread: &JavaThread) -> bool {
-    let mut is_native = false;
-    stack::walk(thread, |frame| {
-        is_native = frame.bci.is_none();
-        ControlFlow::Break(())
-    });
-    is_native
 }
 
 /// By the bits of the `Thread` that owns them.

@@ -1,7 +1,5 @@
 //! JNI's functions on classes and whole objects.
 
-use std::ops::ControlFlow;
-
 use jni_sys::{JNI_ERR, JNI_OK};
 use tenure_classfile::names::display;
 
@@ -10,7 +8,7 @@ use crate::class::{Class, ensure_initialized};
 use crate::loader::{LoaderId, load_class};
 use crate::metaspace::Meta;
 use crate::natives::class_loader::define_from_c;
-use crate::object::{Handle, new_instance};
+use crate::object::Handle;
 use crate::{JResult, JavaThread, jdk, stack, sync, throw};
 
 pub(super) fn define(
@@ -37,12 +35,7 @@ pub(super) fn find(thread: &mut JavaThread, name: Option<CText>) -> JResult<Meta
 
 /// That of the running native method, of the class that is loading a library, or else the system's.
 fn loader_of_caller(thread: &mut JavaThread) -> JResult<LoaderId> {
-    let mut caller = None;
-    stack::walk(thread, |frame| {
-        caller = Some(frame.method.class);
-        ControlFlow::Break(())
-    });
-    match caller {
+    match stack::find(thread, |frame| Some(frame.method.class)) {
         Some(class) if jdk::NATIVE_LIBRARIES.is(class) => {
             let requester = jdk::LIBRARY_REQUESTER.call(thread, &[])?.handle();
             let requester = thread.deref(requester).and_then(|mirror| mirror.as_class());
@@ -58,16 +51,6 @@ fn loader_of_caller(thread: &mut JavaThread) -> JResult<LoaderId> {
 
 pub(super) fn is_assignable(_: &mut JavaThread, from: Meta<Class>, to: Meta<Class>) -> JResult<bool> {
     Ok(from.is_subtype_of(to))
-}
-
-pub(super) fn allocate(thread: &mut JavaThread, class: Meta<Class>) -> JResult<Handle> {
-    if !class.is_instance_class() || class.flags.is_abstract() || class.is_interface() {
-        throw!(thread, InstantiationException, "{class}");
-    } else if jdk::CLASS.is(class) {
-        throw!(thread, IllegalAccessException, "{class}");
-    }
-    ensure_initialized(thread, class)?;
-    new_instance(thread, class)
 }
 
 pub(super) fn class_of(thread: &mut JavaThread, object: Handle) -> JResult<Meta<Class>> {
@@ -101,7 +84,7 @@ pub(super) fn enter_monitor(thread: &mut JavaThread, object: Option<Handle>) -> 
 pub(super) fn exit_monitor(thread: &mut JavaThread, object: Option<Handle>) -> JResult<i32> {
     status(match object {
         Some(object) if sync::exit(thread, object.get(thread)) => Ok(()),
-        Some(_) => Err(thread.throw("java/lang/IllegalMonitorStateException", "current thread is not owner")),
+        Some(_) => Err(sync::throw_not_owner(thread)),
         None => Err(thread.throw_null_pointer()),
     })
 }

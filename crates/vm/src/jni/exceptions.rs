@@ -1,15 +1,14 @@
 //! JNI's functions on the pending exception.
 
-use std::io::Write;
-
 use tenure_classfile::names::display;
 
 use super::CText;
 use super::classes::status;
 use crate::class::{Class, ensure_initialized};
+use crate::logging::print_error;
 use crate::metaspace::Meta;
 use crate::object::{Handle, Value, string_from_modified_utf8};
-use crate::thread::backtrace::{Capture, describe as describe_position};
+use crate::thread::backtrace::{self, Capture};
 use crate::{JResult, JavaThread, args, jdk, throw};
 
 pub(super) fn throw(thread: &mut JavaThread, throwable: Handle) -> JResult<i32> {
@@ -57,16 +56,14 @@ pub(super) fn clear(thread: &mut JavaThread) -> JResult<()> {
 pub(super) fn describe(thread: &mut JavaThread) -> JResult<()> {
     if let Err(thrown) = thread.check() {
         let exception = thread.catch(thrown);
-        let _ = write!(std::io::stderr(), "Exception in thread \"{}\" ", thread.name());
+        print_error(&format!("Exception in thread \"{}\" ", thread.name()));
         let _ = jdk::THROWABLE_PRINT_STACK_TRACE.call(thread, args![exception]);
     }
     clear(thread)
 }
 
 pub(super) fn fatal_error(thread: &mut JavaThread, message: Option<CText>) -> JResult<()> {
-    let mut text = format!("FATAL ERROR in native method: {}", display(message.unwrap_or_default()));
-    let frames = Capture::of(thread, None, usize::MAX);
-    text.extend(frames.positions().map(|position| format!("\n\tat {}", describe_position(position))));
-    let _ = writeln!(std::io::stderr(), "{text}");
+    let frames = backtrace::lines(Capture::of(thread, None, usize::MAX).positions());
+    print_error(&format!("FATAL ERROR in native method: {}\n{frames}", display(message.unwrap_or_default())));
     std::process::abort()
 }

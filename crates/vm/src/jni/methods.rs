@@ -8,7 +8,7 @@ use tenure_classfile::BasicType;
 use tenure_classfile::names::display;
 
 use super::call_out::from_c_bits;
-use super::classes::{allocate, status};
+use super::classes::status;
 use super::entry::FromC;
 use super::references::CReference;
 use super::x86_64::{VariadicList, variadic};
@@ -16,7 +16,7 @@ use super::{CFunction, CText, entry};
 use crate::class::{Class, Method, ensure_initialized, method_text};
 use crate::metaspace::Meta;
 use crate::natives::{self, members};
-use crate::object::{Handle, Value};
+use crate::object::{Handle, Value, new_unconstructed};
 use crate::{JResult, JavaThread, throw};
 
 pub(super) fn find<const IS_STATIC: bool>(
@@ -153,7 +153,7 @@ pub(super) fn construct<P: Passed>(
     constructor: Meta<Method>,
     passed: P,
 ) -> JResult<Handle> {
-    let object = allocate(thread, class)?;
+    let object = new_unconstructed(thread, class)?;
     let values = gather(thread, Some(object), &constructor, passed)?;
     thread.call(constructor, &values).map(|_| object)
 }

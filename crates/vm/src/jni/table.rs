@@ -53,7 +53,7 @@ pub(super) static FUNCTIONS: [CFunction; LENGTH] = table! {
     IsSameObject: [entry(references::is_same)],
     NewLocalRef: [entry(references::new_local)],
     EnsureLocalCapacity: [entry(references::ensure_capacity)],
-    AllocObject: [entry(classes::allocate)],
+    AllocObject: [entry(crate::object::new_unconstructed)],
     NewObject: [
         CFunction::new(methods::construct_variadic as *const ()),
         entry(methods::construct::<methods::List>),

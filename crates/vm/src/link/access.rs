@@ -3,11 +3,11 @@
 use tenure_classfile::AccessFlags;
 use tenure_classfile::names::dotted;
 
-use super::resolve_class;
+use super::try_resolve_class;
 use crate::class::{Class, ClassTraits};
 use crate::loader::{LoaderId, ModuleId, constrain, module_object, modules};
 use crate::metaspace::Meta;
-use crate::{JResult, JavaThread, jdk, throw};
+use crate::{JResult, JavaThread, throw};
 
 /// Where a class stands, which may be before it exists.
 #[derive(Clone, Copy)]
@@ -125,17 +125,8 @@ pub fn nest_host(thread: &mut JavaThread, class: Meta<Class>) -> JResult<Meta<Cl
     if let Some(host) = class.nest_host.get() {
         return Ok(host);
     }
-    let claimed = match class
-        .attributes()
-        .and_then(|attributes| attributes.nest_host())
-        .map(|index| resolve_class(thread, class, index))
-    {
-        Some(Ok(host)) => Some(host),
-        Some(Err(thrown)) if thread.pending_is(&jdk::VIRTUAL_MACHINE_ERROR) => return Err(thrown),
-        Some(Err(_)) => {
-            thread.exception.set(0);
-            None
-        }
+    let claimed = match class.attributes().and_then(|attributes| attributes.nest_host()) {
+        Some(index) => try_resolve_class(thread, class, index)?,
         None => None,
     };
     let lists_it = |host: &Meta<Class>| {

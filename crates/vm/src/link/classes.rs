@@ -66,6 +66,21 @@ pub fn resolve_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) ->
     peek_class(class, index).map_or_else(|| link_class(thread, class, index), Ok)
 }
 
+/// `None` if it fails, unless that is for lack of memory or stack, which says nothing about the class.
+pub fn try_resolve_class(
+    thread: &mut JavaThread,
+    class: Meta<Class>,
+    index: u16,
+) -> JResult<Option<Meta<Class>>> {
+    match resolve_class(thread, class, index) {
+        Err(_) if !thread.pending_is(&jdk::VIRTUAL_MACHINE_ERROR) => {
+            thread.exception.set(0);
+            Ok(None)
+        }
+        outcome => outcome.map(Some),
+    }
+}
+
 #[cold]
 fn link_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) -> JResult<Meta<Class>> {
     let resolve = |thread: &mut JavaThread| {

@@ -3,9 +3,9 @@
 use std::fmt::{self, Write as _};
 
 use chrono::{Local, Utc};
-use rustix::time::{ClockId, clock_gettime};
 use tenure_options::{Decorator, Level};
 
+use crate::natives::runtime::monotonic_nanos;
 use crate::vm;
 
 const TIME: &str = "%Y-%m-%dT%H:%M:%S%.3f%z";
@@ -43,10 +43,7 @@ fn decoration(decorator: Decorator, tags: &[&str], level: Level) -> String {
         Decorator::Uptime => format!("{:.3}s", vm().started.elapsed().as_secs_f64()),
         Decorator::TimeMillis => format!("{}ms", Utc::now().timestamp_millis()),
         Decorator::UptimeMillis => format!("{}ms", vm().started.elapsed().as_millis()),
-        Decorator::TimeNanos => {
-            let now = clock_gettime(ClockId::Monotonic);
-            format!("{}ns", now.tv_sec * 1_000_000_000 + now.tv_nsec)
-        }
+        Decorator::TimeNanos => format!("{}ns", monotonic_nanos()),
         Decorator::UptimeNanos => format!("{}ns", vm().started.elapsed().as_nanos()),
         Decorator::Hostname => rustix::system::uname().nodename().to_string_lossy().into_owned(),
         Decorator::Pid => std::process::id().to_string(),

@@ -1,7 +1,6 @@
 //! Natives that ask who is calling: caller-sensitive methods and the security manager.
 
 use std::cell::Cell;
-use std::ops::ControlFlow;
 
 use super::Native;
 use super::class::{class_array, protection_domain};
@@ -10,6 +9,7 @@ use crate::jdk::{self, KnownMethod};
 use crate::loader::Loader;
 use crate::metaspace::Meta;
 use crate::object::{Handle, new_instance, new_object_array};
+use crate::stack::StackFrame;
 use crate::{JResult, JavaThread, args, jvm_export, native, stack, throw};
 
 const CONTROLLER: &str = "java/security/AccessController";
@@ -34,19 +34,9 @@ pub fn is_intermediary(method: &Method) -> bool {
             && jdk::METHOD_ACCESSOR.if_loaded().is_some_and(|accessor| method.class.is_subtype_of(accessor)))
 }
 
-/// The first result for the running methods, innermost first.
-fn find_in_stack<R>(thread: &JavaThread, mut test: impl FnMut(Meta<Method>) -> Option<R>) -> Option<R> {
-    let mut found = None;
-    stack::walk(thread, |frame| {
-        found = test(frame.method);
-        if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-    });
-    found
-}
-
 fn caller_class(thread: &mut JavaThread) -> JResult<Option<Meta<Class>>> {
     let mut depth = 0;
-    let caller = find_in_stack(thread, |method| {
+    let caller = stack::find(thread, |StackFrame { method, .. }| {
         depth += 1;
         match depth {
             1 => None,
@@ -66,7 +56,7 @@ fn calling_classes(thread: &mut JavaThread) -> JResult<Handle> {
 }
 
 fn latest_user_loader(thread: &mut JavaThread) -> JResult<Option<Handle>> {
-    Ok(find_in_stack(thread, |method| {
+    Ok(stack::find(thread, |StackFrame { method, .. }| {
         let loader = Loader::get(method.class.loader);
         let is_users = !loader.is_privileged && !method.class.has(ClassTraits::MAGIC_ACCESSOR);
         thread.root(loader.object(thread).filter(|_| is_users))
@@ -108,7 +98,7 @@ fn stack_context(thread: &mut JavaThread) -> JResult<Option<Handle>> {
             domains.push(domain.root(thread));
         }
     };
-    let privilege = find_in_stack(thread, |method| {
+    let privilege = stack::find(thread, |StackFrame { method, .. }| {
         note(method.class);
         PRIVILEGE.get().filter(|_| method.is(CONTROLLER, "executePrivileged"))
     });

@@ -8,7 +8,7 @@ use tenure_classfile::{AccessFlags, Attributes, BasicType};
 use super::members::{bytes_or_null, text_or_null};
 use super::{Native, nothing};
 use crate::class::{Class, ClassTraits, primitive};
-use crate::link::{are_nestmates, nest_host, resolve_class};
+use crate::link::{are_nestmates, nest_host, resolve_class, try_resolve_class};
 use crate::metaspace::Meta;
 use crate::object::{Handle, intern_modified_utf8, new_object_array};
 use crate::{JResult, JavaThread, jdk, native, throw};
@@ -212,11 +212,7 @@ fn resolvable(
 ) -> JResult<Vec<Meta<Class>>> {
     let mut classes = Vec::new();
     for index in indexes {
-        match resolve_class(thread, class, index) {
-            Ok(found) => classes.extend(found.is_instance_class().then_some(found)),
-            Err(thrown) if thread.pending_is(&jdk::VIRTUAL_MACHINE_ERROR) => return Err(thrown),
-            Err(_) => thread.exception.set(0),
-        }
+        classes.extend(try_resolve_class(thread, class, index)?.filter(|found| found.is_instance_class()));
     }
     Ok(classes)
 }

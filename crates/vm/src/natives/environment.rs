@@ -1,8 +1,7 @@
 //! What the VM tells the class library about itself: properties, arguments, counters and features.
 
 use super::{Native, nothing, string_array};
-use crate::object::{Handle, new_object_array, new_string};
-use crate::thread::java_threads;
+use crate::object::{Handle, new_string};
 use crate::{JResult, JavaThread, args, jdk, jvm_export, native, throw, vm};
 
 const CDS: &str = "jdk/internal/misc/CDS";
@@ -33,7 +32,7 @@ jvm_export! {
     JVM_GetVmArguments => |thread: &mut JavaThread| string_array(thread, &vm().launch.vm_arguments),
     JVM_GetTemporaryDirectory => |thread: &mut JavaThread| new_string(thread, "/tmp"),
     JVM_InitAgentProperties => agent_properties,
-    JVM_GetAllThreads => all_threads,
+    JVM_GetAllThreads => super::thread::all_threads,
 }
 
 fn answer<const ANSWER: bool>(_: &mut JavaThread) -> JResult<bool> {
@@ -64,9 +63,4 @@ fn agent_properties(thread: &mut JavaThread, properties: Handle) -> JResult<Hand
         jdk::PROPERTIES_SET.call(thread, args![properties, key, value])?;
     }
     Ok(properties)
-}
-
-fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
-    let (class, threads) = (jdk::THREAD.load(thread)?, java_threads(thread));
-    new_object_array(thread, class, threads, |_, object| Ok(object))
 }

@@ -92,7 +92,7 @@ fn resume(thread: &mut JavaThread, target: Handle) -> JResult<()> {
     Ok(())
 }
 
-fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
+pub(super) fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
     let class = jdk::THREAD.load(thread)?;
     let threads = java_threads(thread);
     new_object_array(thread, class, threads, |_, object| Ok(object))

@@ -1,6 +1,5 @@
 //! The rest of `Unsafe`: layouts, classes and parking; and closing memory scopes.
 
-use std::ops::ControlFlow;
 use std::time::{Duration, SystemTime};
 
 use tenure_heap::raw::header::ELEMENTS_OFFSET;
@@ -9,7 +8,7 @@ use super::unsafe_memory::UNSAFE;
 use super::{Native, nothing};
 use crate::class::{Class, Field, MethodTraits, ensure_initialized};
 use crate::metaspace::Meta;
-use crate::object::{Handle, Obj, new_instance};
+use crate::object::{Handle, Obj, new_unconstructed};
 use crate::{JResult, JavaThread, jdk, native, stack, sync, throw};
 
 const SCOPED: &str = "jdk/internal/misc/ScopedMemoryAccess";
@@ -92,13 +91,7 @@ fn initialize(thread: &mut JavaThread, _this: Handle, class: Meta<Class>) -> JRe
 }
 
 fn allocate_instance(thread: &mut JavaThread, _this: Handle, class: Meta<Class>) -> JResult<Handle> {
-    if jdk::CLASS.is(class) {
-        throw!(thread, IllegalAccessException, "{class}");
-    } else if class.shape().is_none() || class.is_array() {
-        throw!(thread, InstantiationException, "{class}");
-    }
-    ensure_initialized(thread, class)?;
-    new_instance(thread, class)
+    new_unconstructed(thread, class)
 }
 
 fn throw_exception(thread: &mut JavaThread, _this: Handle, throwable: Handle) -> JResult<()> {
@@ -140,12 +133,7 @@ fn load_average(thread: &mut JavaThread, _this: Handle, target: Handle, count: i
 fn close_scope(thread: &mut JavaThread) -> JResult<bool> {
     const ATTEMPTS: usize = 1000;
     let is_in_access = |thread: &JavaThread| {
-        let mut found = false;
-        stack::walk(thread, |frame| {
-            found = frame.method.has(MethodTraits::SCOPED);
-            if found { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        });
-        found
+        stack::any_within(thread, usize::MAX, |method| method.has(MethodTraits::SCOPED))
     };
     // The access may be to another scope, so give each a chance to end.
     Ok((0..ATTEMPTS).any(|_| {

@@ -4,7 +4,7 @@ use tenure_heap::AllocError;
 use tenure_heap::raw::RawRef;
 
 use super::{Handle, Obj, Primitive};
-use crate::class::{Class, ClassTraits, array_of, primitive_array};
+use crate::class::{Class, ClassTraits, array_of, ensure_initialized, primitive_array};
 use crate::metaspace::Meta;
 use crate::{JResult, JavaThread, args, heap, jdk, throw};
 
@@ -31,6 +31,17 @@ pub fn new_instance(thread: &mut JavaThread, class: Meta<Class>) -> JResult<Hand
         let result = thread.mutator().allocate(shape);
         thread.allocated(result)
     }
+}
+
+/// An instance that a program asks for without a constructor, through JNI or `Unsafe`.
+pub(crate) fn new_unconstructed(thread: &mut JavaThread, class: Meta<Class>) -> JResult<Handle> {
+    if jdk::CLASS.is(class) {
+        throw!(thread, IllegalAccessException, "{class}");
+    } else if class.shape().is_none() || class.is_array() {
+        throw!(thread, InstantiationException, "{class}");
+    }
+    ensure_initialized(thread, class)?;
+    new_instance(thread, class)
 }
 
 /// A zeroed instance of a small, concrete class, with this identity hash.

@@ -12,11 +12,11 @@ mod reference;
 mod string;
 mod value;
 
-pub(crate) use allocate::new_hashed_instance;
 pub use allocate::{
     clone_object, new_array, new_array_of, new_instance, new_multi_array, new_object_array,
     register_finalizer,
 };
+pub(crate) use allocate::{new_hashed_instance, new_unconstructed};
 pub use array::copy_array;
 pub use boxing::{box_value, unbox};
 pub use handle::{Global, Handle, HandleMark, Handles, Unrooted};

@@ -161,6 +161,12 @@ impl<'t> Obj<'t> {
         unsafe { heap().identity_hash(self.raw()) as i32 }
     }
 
+    /// The bytes that it takes in the heap.
+    pub fn size(self) -> usize {
+        // SAFETY: a valid reference.
+        unsafe { heap().size_of(self.raw()) }
+    }
+
     pub fn has_identity_hash(self) -> bool {
         // SAFETY: a valid reference.
         unsafe { heap().has_identity_hash(self.raw()) }

@@ -7,14 +7,13 @@ mod frame;
 mod walk;
 
 use std::cell::{Cell, OnceCell};
-use std::ops::ControlFlow;
 
 use memmap2::{MmapOptions, MmapRaw};
 
 use crate::class::MethodTraits;
 use crate::{JResult, JavaThread};
 pub(crate) use frame::{Frame, FramePointer, Role};
-pub use walk::{StackFrame, frames, is_running, scan_roots, walk};
+pub use walk::{StackFrame, any_within, find, frames, is_running, scan_roots, walk};
 
 /// Beyond the limit: for arguments on their way to a callee, deoptimised frames and reserved sections.
 const OVERDRAFT: usize = 256 << 10;
@@ -29,16 +28,8 @@ const RESERVED_DEPTH: usize = 32;
 /// gets the same reserve, since a class that fails once is unusable for good.
 #[cold]
 pub(crate) fn overdraw(thread: &mut JavaThread, excess: usize) -> JResult<()> {
-    let (mut depth, mut is_reserved) = (0, false);
-    walk(thread, |frame| {
-        depth += 1;
-        is_reserved = frame.method.has(MethodTraits::RESERVED_STACK_ACCESS);
-        if is_reserved || depth == RESERVED_DEPTH {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
-        }
-    });
+    let is_reserved =
+        any_within(thread, RESERVED_DEPTH, |method| method.has(MethodTraits::RESERVED_STACK_ACCESS));
     let has_reserve = is_reserved || thread.initializing > 0;
     if has_reserve && excess <= RESERVED_BYTES { Ok(()) } else { Err(thread.throw_stack_overflow()) }
 }

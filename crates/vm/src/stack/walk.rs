@@ -66,14 +66,28 @@ pub fn frames(thread: &JavaThread) -> Vec<StackFrame> {
     frames
 }
 
-/// Whether a method of the boot loader is among the innermost few.
-pub fn is_running(thread: &JavaThread, class: &str, name: &str) -> bool {
-    let (mut found, mut depths) = (false, 0..8);
+/// The first result that `test` gives for a running method, innermost first.
+pub fn find<R>(thread: &JavaThread, mut test: impl FnMut(StackFrame) -> Option<R>) -> Option<R> {
+    let mut found = None;
     walk(thread, |frame| {
-        found = frame.method.is(class, name);
-        if found || depths.next().is_none() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        found = test(frame);
+        if found.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     found
+}
+
+/// Whether one of the innermost `depth` methods passes `test`.
+pub fn any_within(thread: &JavaThread, depth: usize, test: impl Fn(&Method) -> bool) -> bool {
+    let mut deeper = 1..depth;
+    find(thread, |frame| match test(&frame.method) {
+        false if deeper.next().is_some() => None,
+        verdict => Some(verdict),
+    }) == Some(true)
+}
+
+/// Whether a method of this name is among the innermost few.
+pub fn is_running(thread: &JavaThread, class: &str, name: &str) -> bool {
+    any_within(thread, 9, |method| method.is(class, name))
 }
 
 /// Reports the references in a thread's frames, and keeps their classes loaded.

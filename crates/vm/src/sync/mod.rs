@@ -10,7 +10,7 @@ mod signal;
 mod table;
 
 pub use lock_stack::LockStack;
-pub use monitor::{Notify, enter, exit, holds_lock, notify, release_all, wait, with_lock};
+pub use monitor::{Notify, enter, exit, holds_lock, notify, release_all, throw_not_owner, wait, with_lock};
 pub use park::{announce_pending_references, await_pending_references, interrupt, park, sleep, unpark};
 pub(crate) use signal::RESUMED;
 pub use signal::Signal;

@@ -10,7 +10,7 @@ use super::signal::{INTERRUPT, MONITOR_FREE};
 use super::table::{Monitor, Owner, Queued, for_each_monitor, with_monitor};
 use crate::object::{Handle, Obj};
 use crate::thread::Status;
-use crate::{JResult, JavaThread, throw};
+use crate::{JResult, JavaThread, Thrown, throw};
 
 /// Most locks are held for less time than it takes to sleep and wake. Each look at the header takes its cache
 /// line from the owner, so the looks are few and far apart.
@@ -97,6 +97,11 @@ pub fn exit(thread: &JavaThread, object: Obj<'_>) -> bool {
         })
 }
 
+#[cold]
+pub fn throw_not_owner(thread: &mut JavaThread) -> Thrown {
+    thread.throw("java/lang/IllegalMonitorStateException", "current thread is not owner")
+}
+
 /// A `synchronized` block.
 pub fn with_lock<R>(
     thread: &mut JavaThread,
@@ -106,7 +111,7 @@ pub fn with_lock<R>(
     enter(thread, object);
     let result = work(thread);
     if !exit(thread, object.get(thread)) {
-        throw!(thread, IllegalMonitorStateException, "current thread is not owner");
+        return Err(throw_not_owner(thread));
     }
     result
 }
@@ -129,7 +134,7 @@ pub fn release_all(thread: &JavaThread) {
 /// `Object.wait`.
 pub fn wait(thread: &mut JavaThread, object: Handle, timeout: Option<Duration>) -> JResult<()> {
     if !holds_lock(thread, object.get(thread)) {
-        throw!(thread, IllegalMonitorStateException, "current thread is not owner");
+        return Err(throw_not_owner(thread));
     }
     if take_interrupt(thread) {
         throw!(thread, InterruptedException);
@@ -198,7 +203,7 @@ pub fn notify(thread: &mut JavaThread, object: Handle, whom: Notify) -> JResult<
         }),
     };
     if !is_owner {
-        throw!(thread, IllegalMonitorStateException, "current thread is not owner");
+        return Err(throw_not_owner(thread));
     }
     Ok(())
 }

@@ -173,3 +173,8 @@ pub fn describe(position: Position) -> String {
     };
     format!("{}.{}({place})", method.class, method.name)
 }
+
+/// The lines of a stack trace that follow its heading.
+pub fn lines(positions: impl IntoIterator<Item = Position>) -> String {
+    positions.into_iter().map(|position| format!("\tat {}\n", describe(position))).collect()
+}

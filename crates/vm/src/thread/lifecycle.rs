@@ -1,7 +1,7 @@
 //! Starting, attaching and ending threads.
 
 use std::cell::Cell;
-use std::io::{self, Write};
+use std::io;
 use std::marker::PhantomPinned;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tenure_heap::raw::MutatorLocal;
 
 use super::{Shortage, Status, backtrace, registry, summarize};
+use crate::logging::print_error;
 use crate::object::{Handle, new_instance, new_string};
 use crate::stack::JavaStack;
 use crate::sync::{self, Signal};
@@ -180,15 +181,14 @@ fn report_without_java(thread: &JavaThread, exception: Handle, failure: Handle) 
     let (name, failure) = (thread.name(), failure.get(thread));
     let mut text = String::new();
     if jdk::OUT_OF_MEMORY_ERROR.has_instance(failure) {
-        text = format!("\nException in thread \"{name}\" {}", summarize(exception.get(thread)));
-        let frames = backtrace::positions(exception.get(thread));
-        text.extend(frames.into_iter().map(|position| format!("\n\tat {}", backtrace::describe(position))));
+        let exception = exception.get(thread);
+        let frames = backtrace::lines(backtrace::positions(exception));
+        text = format!("Exception in thread \"{name}\" {}\n{frames}", summarize(exception));
     }
     let class = failure.class();
-    let _ = writeln!(
-        io::stderr(),
-        "{text}\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\""
-    );
+    print_error(&format!(
+        "\n{text}Exception: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"\n"
+    ));
 }
 
 impl Drop for Attached {

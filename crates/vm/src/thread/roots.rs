@@ -8,6 +8,16 @@ use tenure_heap::raw::{Domain, Embedder, MutatorLocal, Pause, RootVisitor};
 use crate::object::Obj;
 use crate::{JavaThread, code, jdk, loader, management, stack, sync};
 
+impl JavaThread {
+    /// The objects that a stopped thread's frames, handles and locks hold.
+    pub(crate) fn held_objects<'p>(&self, pause: &'p Pause<'_>) -> Vec<Obj<'p>> {
+        let mut roots = RootVisitor::default();
+        // SAFETY: the pause has stopped every thread, and the roots are only read.
+        unsafe { Runtime.scan_thread(NonNull::from(self).cast(), &mut roots) };
+        roots.objects().filter_map(|object| Obj::in_pause(pause, object)).collect()
+    }
+}
+
 pub(crate) struct Runtime;
 
 // SAFETY: every reference that a stopped thread holds is in one of the places scanned below; all others

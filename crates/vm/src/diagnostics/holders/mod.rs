@@ -5,16 +5,14 @@ mod objects;
 mod walk;
 
 use std::fmt::Write;
-use std::ptr::NonNull;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tenure_formats::text::{count, printable, size};
-use tenure_heap::raw::{Domain, Embedder, Pause, RootVisitor, SlotKind};
+use tenure_heap::raw::{Domain, Pause, SlotKind};
 
 use crate::class::Class;
 use crate::logging::print_error;
 use crate::object::Obj;
-use crate::thread::Runtime;
 use crate::{JavaThread, heap, jdk, loader, metaspace, vm};
 use objects::{Link, Objects};
 use walk::{Holder, Walk};
@@ -75,12 +73,7 @@ fn explanation<'a>(pause: &'a Pause<'_>, thread: &'a JavaThread, area: Area) -> 
     let running = threads().filter_map(|thread| Some((thread.object()?, Link::Thread(thread))));
     walk.explore(classes.map(|class| (class.mirror(thread), Link::PermanentClass)).chain(running));
     for thread in threads() {
-        let mut locals = RootVisitor::default();
-        // SAFETY: the thread is stopped, and its roots are only read.
-        unsafe { Runtime.scan_thread(NonNull::from(thread).cast(), &mut locals) };
-        walk.explore(
-            locals.objects().filter_map(|local| Some((Obj::in_pause(pause, local)?, Link::Local(thread)))),
-        );
+        walk.explore(thread.held_objects(pause).into_iter().map(|local| (local, Link::Local(thread))));
     }
     pause.for_each_slot(|_, kind, object| {
         if matches!(kind, SlotKind::Strong | SlotKind::Owned(Domain::IMMORTAL)) {

@@ -9,7 +9,7 @@ use crate::class::{Class, Field};
 use crate::loader::{Unit, all_classes};
 use crate::metaspace::Meta;
 use crate::object::Obj;
-use crate::{JavaThread, heap, jdk};
+use crate::{JavaThread, jdk};
 
 /// How an object is reached.
 #[derive(Clone, Copy)]
@@ -102,8 +102,7 @@ impl<'a> Objects<'a> {
     /// How much of the exhausted area an object accounts for. Asked once for each.
     pub fn weigh(&mut self, object: Obj<'a>) -> u64 {
         let (weight, charged) = match self.area {
-            // SAFETY: an `Obj` is a live object, and the world is stopped.
-            Area::Heap => (unsafe { heap().size_of(object.raw()) }, object),
+            Area::Heap => (object.size(), object),
             Area::Direct => {
                 let kind = self.kind(object);
                 let [cleaner, file] = [kind.cleaner, kind.file].map(|field| object.reference_field(&*field?));

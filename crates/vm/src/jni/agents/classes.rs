@@ -7,8 +7,8 @@ use crate::class::Class;
 use crate::jni::{CReference, Out, in_vm};
 use crate::loader::{Loader, LoaderId, all_classes, module_object, modules};
 use crate::metaspace::Meta;
-use crate::object::{Obj, new_string};
-use crate::{JResult, JavaThread, args, heap, jdk, vm};
+use crate::object::new_string;
+use crate::{JResult, JavaThread, args, jdk, vm};
 
 /// Handles that `work` makes are local references of the native method that called.
 fn with_thread(work: impl FnOnce(&mut JavaThread) -> Status) -> Status {
@@ -22,10 +22,8 @@ pub(super) extern "C" fn is_modifiable_class(_: &Environment, _: CReference, res
 }
 
 pub(super) extern "C" fn get_object_size(_: &Environment, object: CReference, size: Out<i64>) -> Status {
-    // SAFETY: an `Obj` is a valid object.
-    let size_of = |object: Obj<'_>| unsafe { heap().size_of(object.raw()) } as i64;
     with_thread(|thread| {
-        object.get(thread).map_or(Status::InvalidObject, |object| give(size, size_of(object)))
+        object.get(thread).map_or(Status::InvalidObject, |object| give(size, object.size() as i64))
     })
 }
 

@@ -1,23 +1,5 @@
 //! A command's words, checked against its syntax.
 
-/// Splits at spaces that are not inside quotes.
-pub fn split(line: &str) -> Result<Vec<String>, &'static str> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    for char in line.chars() {
-        match (quote, char) {
-            (Some(open), _) if char == open => quote = None,
-            (None, '"' | '\'') => {
-                quote = Some(char);
-                word.get_or_insert_default();
-            }
-            (None, ' ' | '\t') => words.extend(word.take()),
-            _ => word.get_or_insert_default().push(char),
-        }
-    }
-    words.extend(word);
-    if quote.is_some() { Err("a quote is not closed") } else { Ok(words) }
-}
-
 /// Names and values. A switch's value is `true`.
 #[derive(Debug, PartialEq)]
 pub struct Arguments(pub Vec<(String, String)>);

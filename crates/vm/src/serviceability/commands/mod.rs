@@ -94,7 +94,7 @@ pub(super) fn run(thread: &mut JavaThread, lines: &str) -> Output {
 fn run_if(thread: &mut JavaThread, lines: &str, is_allowed: fn(&Command) -> bool) -> Output {
     let mut output = String::new();
     for line in lines.lines() {
-        let words = arguments::split(line)?;
+        let words = tenure_options::split_words(line).ok_or("a quote is not closed")?;
         let Some((name, words)) = words.split_first().filter(|(name, _)| !name.starts_with('#')) else {
             continue;
         };
