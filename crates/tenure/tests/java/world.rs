@@ -67,7 +67,7 @@ fn build_fixtures() -> PathBuf {
         "classes",
         "Fixtures",
     ]));
-    for source in files("programs", "c") {
+    for source in SOURCES.iter().flat_map(|folder| files(folder, "c")) {
         succeed(
             Command::new("cc")
                 .args([

@@ -99,22 +99,13 @@ fn set_field(thread: &JavaThread, member: Obj<'_>, field: Meta<Field>, is_setter
 /// `MethodHandleNatives.init`: from a reflected method, constructor or field.
 pub fn init(thread: &mut JavaThread, member: Handle, reflected: Handle) -> JResult<()> {
     let object = reflected.get(thread);
-    let sorts = [
-        (&jdk::REFLECT_METHOD, &jdk::REFLECT_METHOD_CLASS, &jdk::REFLECT_METHOD_SLOT),
-        (&jdk::REFLECT_CONSTRUCTOR, &jdk::REFLECT_CONSTRUCTOR_CLASS, &jdk::REFLECT_CONSTRUCTOR_SLOT),
-        (&jdk::REFLECT_FIELD, &jdk::REFLECT_FIELD_CLASS, &jdk::REFLECT_FIELD_SLOT),
-    ];
-    let Some((_, class, slot)) = sorts.into_iter().find(|sort| sort.0.has_instance(object)) else {
-        return Ok(());
-    };
-    let Some(class) = class.get(object).and_then(Obj::as_class) else { return Ok(()) };
-    let slot = slot.get(object) as usize;
-    if jdk::REFLECT_FIELD.has_instance(object) {
-        set_field(thread, member.get(thread), Meta::of(&class.fields[slot]), false);
-    } else if !class.methods[slot].has(MethodTraits::SIGNATURE_POLYMORPHIC) {
-        // Without a call site's signature, a polymorphic method stays unresolved.
-        ensure_linked(thread, class)?;
-        set_method(thread, member.get(thread), Meta::of(&class.methods[slot]));
+    // Without a call site's signature, a polymorphic method stays unresolved.
+    let method = object.reflected_method().filter(|method| !method.has(MethodTraits::SIGNATURE_POLYMORPHIC));
+    if let Some(method) = method {
+        ensure_linked(thread, method.class)?;
+        set_method(thread, member.get(thread), method);
+    } else if let Some(field) = object.reflected_field() {
+        set_field(thread, member.get(thread), field, false);
     }
     Ok(())
 }

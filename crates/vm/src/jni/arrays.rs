@@ -43,6 +43,10 @@ pub(super) fn new_of_objects(
 }
 
 fn checked_index(thread: &mut JavaThread, array: Handle, index: i32) -> JResult<usize> {
+    let class = array.class(thread);
+    if class.element_type() != Some(BasicType::Reference) {
+        throw!(thread, IllegalArgumentException, "native code took a {class} for an array of objects");
+    }
     let length = array.get(thread).length();
     if index as usize >= length {
         throw!(thread, ArrayIndexOutOfBoundsException, "Index {index} out of bounds for length {length}");

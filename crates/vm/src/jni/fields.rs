@@ -27,7 +27,7 @@ pub(super) fn find<const IS_STATIC: bool>(
 }
 
 pub(super) fn from_reflected(thread: &mut JavaThread, reflected: Handle) -> JResult<Meta<Field>> {
-    let field = members::field_of(reflected.get(thread));
+    let field = members::field_of(thread, reflected)?;
     ensure_initialized(thread, field.class).map(|()| field)
 }
 

@@ -37,7 +37,7 @@ pub(super) fn find<const IS_STATIC: bool>(
 }
 
 pub(super) fn from_reflected(thread: &mut JavaThread, reflected: Handle) -> JResult<Meta<Method>> {
-    let method = members::method_of(reflected.get(thread));
+    let method = members::method_of(thread, reflected)?;
     ensure_initialized(thread, method.class).map(|()| method)
 }
 

@@ -6,7 +6,7 @@ use super::arrays::allocate_for_c;
 use super::references::CReference;
 use super::{CText, Out};
 use crate::object::{Handle, Obj, string_from_modified_utf8, string_from_utf16};
-use crate::{JResult, JavaThread, throw};
+use crate::{JResult, JavaThread, jdk, throw};
 
 pub(super) fn from_units(thread: &mut JavaThread, units: *const u16, length: i32) -> JResult<Handle> {
     // SAFETY: C passes this many units.
@@ -18,12 +18,20 @@ pub(super) fn from_utf8(thread: &mut JavaThread, text: Option<CText>) -> JResult
     text.map(|text| string_from_modified_utf8(thread, text)).transpose()
 }
 
+fn checked(thread: &mut JavaThread, string: Handle) -> JResult<Obj<'_>> {
+    let class = string.class(thread);
+    if !jdk::STRING.is(class) {
+        throw!(thread, IllegalArgumentException, "native code took a {class} for a string");
+    }
+    Ok(string.get(thread))
+}
+
 pub(super) fn length(thread: &mut JavaThread, string: Handle) -> JResult<i32> {
-    Ok(string.get(thread).string_units().len() as i32)
+    Ok(checked(thread, string)?.string_units().len() as i32)
 }
 
 pub(super) fn utf8_length(thread: &mut JavaThread, string: Handle) -> JResult<i32> {
-    Ok(string.get(thread).string_modified_utf8().len().try_into().unwrap_or(i32::MAX))
+    Ok(checked(thread, string)?.string_modified_utf8().len().try_into().unwrap_or(i32::MAX))
 }
 
 /// # Safety
@@ -43,7 +51,7 @@ pub(super) fn copy_units(thread: &mut JavaThread, string: Handle, is_copy: Out<b
 }
 
 pub(super) fn copy_utf8(thread: &mut JavaThread, string: Handle, is_copy: Out<bool>) -> JResult<*mut u8> {
-    let text = string.get(thread).string_modified_utf8();
+    let text = checked(thread, string)?.string_modified_utf8();
     let copy = allocate_for_c(thread, text.len() + 1)?;
     // SAFETY: just allocated for the text and a terminator.
     unsafe { write_all(copy, text.into_iter().chain([0])) };

@@ -86,7 +86,7 @@ fn invoke(
     receiver: Option<Handle>,
     arguments: Option<Handle>,
 ) -> JResult<Option<Handle>> {
-    let method = method_of(reflected.get(thread));
+    let method = method_of(thread, reflected)?;
     ensure_initialized(thread, method.class)?;
     let receiver = match receiver {
         _ if method.is_static() => None,
@@ -104,7 +104,7 @@ fn invoke(
 }
 
 fn construct(thread: &mut JavaThread, reflected: Handle, arguments: Option<Handle>) -> JResult<Handle> {
-    let constructor = method_of(reflected.get(thread));
+    let constructor = method_of(thread, reflected)?;
     ensure_initialized(thread, constructor.class)?;
     let object = new_instance(thread, constructor.class)?;
     let types = jdk::REFLECT_CONSTRUCTOR_PARAMETERS.read(thread, reflected);

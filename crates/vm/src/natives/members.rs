@@ -10,8 +10,7 @@ use crate::jdk::{self, KnownClass, KnownField, Object};
 use crate::loader::{load_class, load_type};
 use crate::metaspace::Meta;
 use crate::object::{
-    Handle, Obj, intern_modified_utf8, new_array_of, new_instance, new_object_array,
-    string_from_modified_utf8,
+    Handle, intern_modified_utf8, new_array_of, new_instance, new_object_array, string_from_modified_utf8,
 };
 use crate::{JResult, JavaThread, args, native, throw};
 
@@ -37,22 +36,19 @@ pub(super) fn bytes_or_null(thread: &mut JavaThread, bytes: Option<&[u8]>) -> JR
 }
 
 /// The method of a `Method` or a `Constructor`.
-pub(crate) fn method_of(reflected: Obj<'_>) -> Meta<Method> {
-    let (class, slot) = match jdk::REFLECT_METHOD.has_instance(reflected) {
-        true => (&jdk::REFLECT_METHOD_CLASS, &jdk::REFLECT_METHOD_SLOT),
-        false => (&jdk::REFLECT_CONSTRUCTOR_CLASS, &jdk::REFLECT_CONSTRUCTOR_SLOT),
+pub(crate) fn method_of(thread: &mut JavaThread, reflected: Handle) -> JResult<Meta<Method>> {
+    let Some(method) = reflected.get(thread).reflected_method() else {
+        throw!(thread, IllegalArgumentException, "this {} stands for no method", reflected.class(thread));
     };
-    Meta::of(&declarer(class, reflected).methods[slot.get(reflected) as usize])
+    Ok(method)
 }
 
 /// The field of a `Field`.
-pub(crate) fn field_of(reflected: Obj<'_>) -> Meta<Field> {
-    let class = declarer(&jdk::REFLECT_FIELD_CLASS, reflected);
-    Meta::of(&class.fields[jdk::REFLECT_FIELD_SLOT.get(reflected) as usize])
-}
-
-fn declarer(field: &KnownField<Object>, reflected: Obj<'_>) -> Meta<Class> {
-    field.get(reflected).and_then(Obj::as_class).expect("a member has a class")
+pub(crate) fn field_of(thread: &mut JavaThread, reflected: Handle) -> JResult<Meta<Field>> {
+    let Some(field) = reflected.get(thread).reflected_field() else {
+        throw!(thread, IllegalArgumentException, "this {} stands for no field", reflected.class(thread));
+    };
+    Ok(field)
 }
 
 /// An instance with these fields set, and no constructor run.
@@ -197,7 +193,7 @@ fn reflect_component(
 }
 
 fn parameters(thread: &mut JavaThread, executable: Handle) -> JResult<Option<Handle>> {
-    let method = method_of(executable.get(thread));
+    let method = method_of(thread, executable)?;
     let Some(rows) = method.attributes().method_parameters() else { return Ok(None) };
     let (pool, element) = (method.class.pool(), jdk::PARAMETER.load(thread)?);
     let array = new_object_array(thread, element, rows.enumerate(), |thread, (index, row)| {
@@ -212,9 +208,11 @@ fn parameters(thread: &mut JavaThread, executable: Handle) -> JResult<Option<Han
 }
 
 fn method_type_annotations(thread: &mut JavaThread, executable: Handle) -> JResult<Option<Handle>> {
-    bytes_or_null(thread, method_of(executable.get(thread)).attributes().type_annotations())
+    let method = method_of(thread, executable)?;
+    bytes_or_null(thread, method.attributes().type_annotations())
 }
 
 fn field_type_annotations(thread: &mut JavaThread, field: Handle) -> JResult<Option<Handle>> {
-    bytes_or_null(thread, field_of(field.get(thread)).attributes().type_annotations())
+    let field = field_of(thread, field)?;
+    bytes_or_null(thread, field.attributes().type_annotations())
 }

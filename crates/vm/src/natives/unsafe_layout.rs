@@ -8,7 +8,7 @@ use super::unsafe_memory::UNSAFE;
 use super::{Native, nothing};
 use crate::class::{Class, Field, MethodTraits, ensure_initialized};
 use crate::metaspace::Meta;
-use crate::object::{Handle, Obj, new_unconstructed};
+use crate::object::{Handle, new_unconstructed};
 use crate::{JResult, JavaThread, jdk, native, stack, sync, throw};
 
 const SCOPED: &str = "jdk/internal/misc/ScopedMemoryAccess";
@@ -38,12 +38,8 @@ pub(super) const NATIVES: &[Native] = &[
 ];
 
 fn reflected_field(thread: &mut JavaThread, reflected: Handle, is_static: bool) -> JResult<Meta<Field>> {
-    let reflected = reflected.get(thread);
-    let class = jdk::REFLECT_FIELD_CLASS.get(reflected).and_then(Obj::as_class);
-    let field =
-        class.and_then(|class| class.fields.get().get(jdk::REFLECT_FIELD_SLOT.get(reflected) as usize));
-    match field.filter(|field| field.is_static() == is_static) {
-        Some(field) => Ok(Meta::of(field)),
+    match reflected.get(thread).reflected_field().filter(|field| field.is_static() == is_static) {
+        Some(field) => Ok(field),
         None => throw!(thread, IllegalArgumentException),
     }
 }

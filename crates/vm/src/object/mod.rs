@@ -9,6 +9,7 @@ mod boxing;
 mod handle;
 mod intern;
 mod reference;
+mod reflected;
 mod string;
 mod value;
 
