@@ -63,7 +63,8 @@ pub(super) fn link(thread: &mut JavaThread, mut site: Site) -> JResult<Option<Ca
     class.emit(op::POP);
     class.invoke_known(op::INVOKESTATIC, &jdk::CONCAT_NEW_STRING);
     class.finish_method(AccessFlags::STATIC, ADAPTER.as_bytes(), site.descriptor, 0);
-    site.define(thread, &class.finish()).map(|adapter| Some(adapter.into()))
+    let Some(bytes) = class.finish() else { return Ok(None) };
+    site.define(thread, &bytes).map(|adapter| Some(adapter.into()))
 }
 
 /// Turns an argument into a string, unless the helper can write its type directly. Returns the new type.

@@ -186,7 +186,8 @@ pub(super) fn link(thread: &mut JavaThread, site: Site, is_extended: bool) -> JR
     }
     construct(&mut class, &site, &factory, &fields);
 
-    let adapter = site.define(thread, &class.finish())?;
+    let Some(bytes) = class.finish() else { return Ok(None) };
+    let adapter = site.define(thread, &bytes)?;
     if !fields.is_empty() {
         return Ok(Some(adapter.into()));
     }

@@ -36,7 +36,7 @@ const SPARE_STACK: u16 = 16;
 /// A count and as many items.
 #[derive(Default)]
 struct Table {
-    count: u16,
+    count: usize,
     bytes: Vec<u8>,
 }
 
@@ -44,7 +44,7 @@ impl Table {
     fn add(&mut self, parts: &[&[u8]]) -> u16 {
         parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
         self.count += 1;
-        self.count
+        self.count as u16
     }
 }
 
@@ -59,6 +59,7 @@ pub(super) struct ClassWriter {
     fields: Table,
     methods: Table,
     code_attribute: u16,
+    has_overlong_text: bool,
     /// The method being written.
     code: Vec<u8>,
     /// The constant that names the class itself.
@@ -74,6 +75,7 @@ impl ClassWriter {
     }
 
     fn utf8(&mut self, text: &[u8]) -> u16 {
+        self.has_overlong_text |= text.len() > u16::MAX.into();
         self.constants.add(&[&[Tag::Utf8 as u8], &(text.len() as u16).to_be_bytes(), text])
     }
 
@@ -169,17 +171,36 @@ impl ClassWriter {
         self.methods.add(&[&header, &(body.len() as u32).to_be_bytes(), &body]);
     }
 
-    pub fn finish(mut self) -> Vec<u8> {
+    /// `None` if a class file cannot hold it. Every other table is shorter than the constant pool.
+    pub fn finish(mut self) -> Option<Vec<u8>> {
         let superclass = self.class(b"java/lang/Object");
+        let pool_size = u16::try_from(self.constants.count + 1).ok().filter(|_| !self.has_overlong_text)?;
         let flags = AccessFlags::FINAL | AccessFlags::SUPER | AccessFlags::SYNTHETIC;
-        let mut file =
-            words([0xCAFE, 0xBABE, 0, tenure_classfile::MAX_MAJOR_VERSION, self.constants.count + 1]);
+        let mut file = words([0xCAFE, 0xBABE, 0, tenure_classfile::MAX_MAJOR_VERSION, pool_size]);
         file.extend(self.constants.bytes);
         file.extend(words([flags.bits(), self.this, superclass]));
         for table in [self.interfaces, self.fields, self.methods, Table::default()] {
-            file.extend(table.count.to_be_bytes());
+            file.extend((table.count as u16).to_be_bytes());
             file.extend(table.bytes);
         }
-        file
+        Some(file)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::ClassWriter;
+
+    #[test]
+    fn what_outgrows_a_class_file_is_not_written() {
+        let named = |length| ClassWriter::new(&vec![b'A'; length]).finish();
+        assert!(named(65_535).is_some() && named(65_536).is_none());
+
+        let with_strings = |count| {
+            let mut class = ClassWriter::new(b"A");
+            (0..count).for_each(|_| class.push_string(b"two constants"));
+            class.finish()
+        };
+        assert!(with_strings(32_764).is_some() && with_strings(32_765).is_none());
     }
 }
