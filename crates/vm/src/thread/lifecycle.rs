@@ -125,10 +125,14 @@ impl Attached {
             let group = group.unwrap_or_else(|| vm().groups().main.local(thread));
             // The constructor inherits from the current thread, which is to be this one.
             jdk::THREAD_PRIORITY.set(object.get(thread), NORMAL_PRIORITY);
-            thread.object.store(object.get(thread).bits(), Ordering::Relaxed);
             let name = name.map(|name| new_string(thread, name)).transpose()?;
+            thread.object.store(object.get(thread).bits(), Ordering::Relaxed);
             let constructor = if name.is_some() { &jdk::THREAD_NEW_NAMED } else { &jdk::THREAD_NEW_UNNAMED };
-            constructor.call(thread, args![object, group, name])?;
+            if let Err(thrown) = constructor.call(thread, args![object, group, name]) {
+                // The VM's own threads carry on without one, and must not run Java code on half of one.
+                thread.object.store(0, Ordering::Relaxed);
+                return Err(thrown);
+            }
             jdk::THREAD_DAEMON.set(object.get(thread), is_daemon);
             Identity { id: thread.id, signal: thread.signal }.publish(thread, object);
             registry::end_start(thread.id);
