@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tenure_formats::text::{count, printable, size};
 use tenure_heap::raw::{Domain, Pause, SlotKind};
+use tenure_options::Flag;
 
 use crate::class::Class;
 use crate::logging::print_error;
@@ -50,7 +51,7 @@ fn headline(area: Area) -> String {
             ("class metadata", flags.max_perm_size, "-XX:MaxPermSize")
         }
         Area::Metadata => ("class metadata", flags.max_metaspace_size, "-XX:MaxMetaspaceSize"),
-        Area::Direct if flags.max_direct_memory_size == 0 => {
+        Area::Direct if !flags.is_explicit(Flag::MaxDirectMemorySize) => {
             ("direct memory", heap().max_capacity(), "-XX:MaxDirectMemorySize, or else -Xmx")
         }
         Area::Direct => ("direct memory", flags.max_direct_memory_size, "-XX:MaxDirectMemorySize"),
