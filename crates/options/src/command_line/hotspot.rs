@@ -8,7 +8,7 @@ const OPTIONS: &str = "-Xcheck:jni -Xfuture -Xnoagent -Xdebug -Xprof -Xoss \
     -Xmaxf -Xminf -Xmaxjitcodesize -Xsqnopause -Xoptimize -Xlog:async -splash: \
     -verbose:jni -verbose:module --illegal-access=";
 
-/// The collectors that Tenure lacks. Epsilon selects the parallel collector, and the others CMS.
+/// The collectors that Tenure lacks. Epsilon selects the parallel collector, and the others the regional one.
 pub(super) const COLLECTORS: [&str; 4] = ["UseG1GC", "UseZGC", "UseShenandoahGC", "UseEpsilonGC"];
 
 /// JDK 8's log flags that Tenure's table lacks, and what they select.

@@ -1,7 +1,7 @@
 //! Class metadata: plain data in arenas, inside one reservation.
 //!
 //! Invariant: metadata refers to metadata by offset only, so the reservation can be mapped at any
-//! address. Checked by `tests/relocation.rs`.
+//! address. Checked by `crates/tenure/tests/relocation.rs`.
 
 mod arena;
 mod chunks;

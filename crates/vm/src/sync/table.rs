@@ -38,7 +38,7 @@ pub(super) struct Queued {
     pub thread: *const JavaThread,
 }
 
-// SAFETY: through `thread`, others touch only its atomic `object`.
+// SAFETY: through `thread`, others only set its status, by an atomic and under a lock.
 unsafe impl Send for Queued {}
 
 pub(super) struct Monitor {
