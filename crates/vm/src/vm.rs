@@ -1,7 +1,6 @@
 //! The one virtual machine of a process.
 
 use std::fmt;
-use std::io::Write;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::{Instant, SystemTime};
@@ -9,7 +8,6 @@ use std::time::{Instant, SystemTime};
 use tenure_heap::raw::Heap;
 use tenure_options::Launch;
 
-use crate::compiler::Compiler;
 use crate::loader::BootPath;
 use crate::object::Global;
 
@@ -82,11 +80,6 @@ impl Vm {
     pub(crate) fn set_groups(&self, groups: ThreadGroups) {
         self.groups.get_or_init(|| groups);
     }
-
-    /// `None` under `-Xint`.
-    pub fn compiler(&self) -> Option<&'static dyn Compiler> {
-        crate::compiler::get()
-    }
 }
 
 /// Ends the process. Other threads may be anywhere, so no destructor runs.
@@ -106,6 +99,6 @@ pub fn exit(status: i32) -> ! {
 
 /// Reports a condition that the VM cannot go on from, and that is no bug of its own.
 pub fn fatal(message: fmt::Arguments<'_>) -> ! {
-    let _ = writeln!(std::io::stderr(), "Error: {message}");
+    crate::logging::print_error(&format!("Error: {message}\n"));
     exit(1)
 }

@@ -5,6 +5,7 @@ mod program;
 
 use std::time::Instant;
 
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tenure_heap::raw::Heap;
 use tenure_options::{Flags, Launch};
 
@@ -14,7 +15,7 @@ use crate::compiler::{self, Compiler};
 use crate::loader::BootPath;
 use crate::thread::{self, Attached, Runtime};
 use crate::vm::{Vm, fatal};
-use crate::{class, code, diagnostics, logging, metaspace, natives, serviceability, vm};
+use crate::{class, code, diagnostics, jni, logging, metaspace, natives, serviceability, vm};
 
 /// Makes the compiler, on the main thread, before any class is loaded.
 pub type CompilerFactory = fn(&Flags) -> Option<Box<dyn Compiler>>;
@@ -84,17 +85,13 @@ fn create_vm(launch: Launch) {
     if !vm().launch.flags.reduce_signal_usage {
         natives::signals::handle(libc::SIGQUIT, serviceability::on_quit_signal);
     }
-    if let Err(error) = natives::load_base_library().and_then(|()| crate::jni::agents::load()) {
+    if let Err(error) = jni::load_base_library().and_then(|()| jni::agents::load()) {
         fatal(format_args!("{error}"));
     }
 }
 
+/// If this fails, the limit stays as it was.
 fn raise_descriptor_limit() {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: both calls only use the structure given. If either fails, the limit stays as it was.
-    unsafe {
-        if libc::getrlimit(libc::RLIMIT_NOFILE, &mut limit) == 0 {
-            libc::setrlimit(libc::RLIMIT_NOFILE, &libc::rlimit { rlim_cur: limit.rlim_max, ..limit });
-        }
-    }
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }

@@ -92,7 +92,7 @@ fn resume(thread: &mut JavaThread, target: Handle) -> JResult<()> {
     Ok(())
 }
 
-fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
+pub(super) fn all_threads(thread: &mut JavaThread) -> JResult<Handle> {
     let class = jdk::THREAD.load(thread)?;
     let threads = java_threads(thread);
     new_object_array(thread, class, threads, |_, object| Ok(object))
@@ -121,8 +121,7 @@ fn set_native_name(thread: &mut JavaThread, target: Handle, name: Handle) -> JRe
     if thread.object() == Some(target.get(thread))
         && let Ok(name) = CString::new(name.get(thread).string_text())
     {
-        // SAFETY: the kernel reads at most 16 bytes of the string.
-        unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
+        let _ = rustix::thread::set_name(&name);
     }
     Ok(())
 }

@@ -9,18 +9,19 @@ mod boxing;
 mod handle;
 mod intern;
 mod reference;
+mod reflected;
 mod string;
 mod value;
 
-pub(crate) use allocate::new_hashed_instance;
 pub use allocate::{
     clone_object, new_array, new_array_of, new_instance, new_multi_array, new_object_array,
     register_finalizer,
 };
+pub(crate) use allocate::{new_hashed_instance, new_unconstructed};
 pub use array::copy_array;
 pub use boxing::{box_value, unbox};
 pub use handle::{Global, Handle, HandleMark, Handles, Unrooted};
-pub use intern::{find_interned, intern, intern_modified_utf8, interned_count};
+pub use intern::{find_interned, intern, intern_modified_utf8};
 pub use reference::{Obj, Primitive};
 pub use string::{decode_modified_utf8, new_string, string_from_modified_utf8, string_from_utf16};
 pub use value::Value;

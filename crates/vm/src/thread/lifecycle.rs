@@ -1,7 +1,7 @@
 //! Starting, attaching and ending threads.
 
 use std::cell::Cell;
-use std::io::{self, Write};
+use std::io;
 use std::marker::PhantomPinned;
 use std::mem::MaybeUninit;
 use std::ops::{Deref, DerefMut};
@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tenure_heap::raw::MutatorLocal;
 
 use super::{Shortage, Status, backtrace, registry, summarize};
+use crate::logging::print_error;
 use crate::object::{Handle, new_instance, new_string};
 use crate::stack::JavaStack;
 use crate::sync::{self, Signal};
@@ -97,10 +98,7 @@ impl Attached {
             times_waited: 0.into(),
             contention: Default::default(),
             initializing: 0,
-            // SAFETY: takes nothing and cannot fail.
-            os_id: unsafe { libc::gettid() },
-            // SAFETY: likewise.
-            pthread: unsafe { libc::pthread_self() },
+            os_id: rustix::thread::gettid().as_raw_nonzero().get(),
             native_stack: low..low + size,
             defining: Vec::new(),
             id: identity.id,
@@ -127,10 +125,14 @@ impl Attached {
             let group = group.unwrap_or_else(|| vm().groups().main.local(thread));
             // The constructor inherits from the current thread, which is to be this one.
             jdk::THREAD_PRIORITY.set(object.get(thread), NORMAL_PRIORITY);
-            thread.object.store(object.get(thread).bits(), Ordering::Relaxed);
             let name = name.map(|name| new_string(thread, name)).transpose()?;
+            thread.object.store(object.get(thread).bits(), Ordering::Relaxed);
             let constructor = if name.is_some() { &jdk::THREAD_NEW_NAMED } else { &jdk::THREAD_NEW_UNNAMED };
-            constructor.call(thread, args![object, group, name])?;
+            if let Err(thrown) = constructor.call(thread, args![object, group, name]) {
+                // The VM's own threads carry on without one, and must not run Java code on half of one.
+                thread.object.store(0, Ordering::Relaxed);
+                return Err(thrown);
+            }
             jdk::THREAD_DAEMON.set(object.get(thread), is_daemon);
             Identity { id: thread.id, signal: thread.signal }.publish(thread, object);
             registry::end_start(thread.id);
@@ -183,15 +185,14 @@ fn report_without_java(thread: &JavaThread, exception: Handle, failure: Handle) 
     let (name, failure) = (thread.name(), failure.get(thread));
     let mut text = String::new();
     if jdk::OUT_OF_MEMORY_ERROR.has_instance(failure) {
-        text = format!("\nException in thread \"{name}\" {}", summarize(exception.get(thread)));
-        let frames = backtrace::positions(exception.get(thread));
-        text.extend(frames.into_iter().map(|position| format!("\n\tat {}", backtrace::describe(position))));
+        let exception = exception.get(thread);
+        let frames = backtrace::lines(backtrace::positions(exception));
+        text = format!("Exception in thread \"{name}\" {}\n{frames}", summarize(exception));
     }
     let class = failure.class();
-    let _ = writeln!(
-        io::stderr(),
-        "{text}\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\""
-    );
+    print_error(&format!(
+        "\n{text}Exception: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"\n"
+    ));
 }
 
 impl Drop for Attached {
