@@ -62,6 +62,32 @@ public class Loaders {
         return new WeakReference<>(loader);
     }
 
+    static boolean isClass(Object object) {
+        return object instanceof Class;
+    }
+
+    static Class<?> hidden() throws Exception {
+        byte[] bytes = Loaders.class.getResourceAsStream("Loaders$Plain.class").readAllBytes();
+        return java.lang.invoke.MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
+    }
+
+    public static class Plain {}
+
+    /** A type test remembers a mirror's shape, which instances of later classes reuse. */
+    static int mistakenForClasses() throws Exception {
+        Class<?> doomed = hidden();
+        for (int i = 0; i < 20_000; i++) {
+            isClass(doomed);
+        }
+        doomed = null;
+        System.gc();
+        int mistaken = 0;
+        for (int i = 0; i < 20; i++) {
+            mistaken += isClass(hidden().getConstructor().newInstance()) ? 1 : 0;
+        }
+        return mistaken;
+    }
+
     public static void main(String[] args) throws Exception {
         IntSupplier kept = new Isolated().make("Counter");
         for (int round = 0; round < 3; round++) {
@@ -72,6 +98,7 @@ public class Loaders {
             }
             Show.line("unloaded", loader.refersTo(null), kept.getAsInt());
         }
+        Show.line("mistaken for classes", mistakenForClasses());
         Show.failure("constraint", () -> new Isolated().make("Taker").getAsInt());
         // The boot loader defines the proxy, in a package that comes from no file.
         java.lang.reflect.Proxy.newProxyInstance(null, new Class<?>[] {Runnable.class}, (proxy, method, given) -> null);

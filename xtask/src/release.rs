@@ -6,8 +6,15 @@ use anyhow::{Context, Result};
 use xshell::{Shell, cmd};
 
 const NAME: &str = concat!("tenure-", env!("CARGO_PKG_VERSION"), "-x86_64-linux");
-const DOCUMENTS: [&str; 6] =
-    ["README.md", "CHANGELOG.md", "LICENSE-APACHE", "LICENSE-MIT", "docs", "examples"];
+const DOCUMENTS: [&str; 7] = [
+    "README.md",
+    "CHANGELOG.md",
+    "LICENSE-APACHE",
+    "LICENSE-MIT",
+    "docs",
+    "examples",
+    "crates/heap/README.md",
+];
 
 /// Packs the release build, and runs a Java program from an unpacked copy.
 pub fn archive(shell: &Shell, tenure: &Path) -> Result<()> {
@@ -15,7 +22,7 @@ pub fn archive(shell: &Shell, tenure: &Path) -> Result<()> {
     let (archive, stage) = (target.join(format!("{NAME}.tar.gz")), shell.create_temp_dir()?);
     let (stage, folder) = (stage.path(), shell.create_dir(stage.path().join(NAME))?);
     shell.copy_file(tenure, &folder)?;
-    cmd!(shell, "cp -r {DOCUMENTS...} {folder}").run()?;
+    cmd!(shell, "cp -r --parents {DOCUMENTS...} {folder}").run()?;
     for package in linked_packages(shell)? {
         let licences = folder.join("licences").join(package.file_name().context("a package has a folder")?);
         for file in shell.read_dir(&package)?.into_iter().filter(|file| is_licence(file)) {

@@ -95,9 +95,11 @@ pub struct Config {
     pub adaptive_sizing: bool,
     /// Adaptive sizing aims to spend 1/(1 + this) of the time collecting (`GCTimeRatio`).
     pub gc_time_ratio: u32,
-    /// The goal for pauses, by which eden is sized. Unset, it is 10 ms for `Regional` (`MaxGCPauseMillis`).
+    /// The goal for pauses, by which eden is sized. Unset, it is 10 ms for `Regional` and 32 ms for
+    /// `ConcurrentMarkSweep` (`MaxGCPauseMillis`).
     pub max_pause: Option<Duration>,
-    /// Whether `Parallel` fails an allocation rather than collect almost all the time (`UseGCOverheadLimit`).
+    /// Whether `Parallel` and `ConcurrentMarkSweep` fail an allocation rather than collect almost all the time
+    /// (`UseGCOverheadLimit`).
     pub overhead_limit: bool,
     /// The percentage of time in collections that counts as almost all (`GCTimeLimit`).
     pub gc_time_limit: u32,

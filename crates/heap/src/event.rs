@@ -48,8 +48,6 @@ pub enum Cause {
     HeapInspection,
     /// A tool asked.
     DiagnosticCommand,
-    /// The code cache is full.
-    CodeCacheThreshold,
     /// [`Config::stress_interval`](crate::Config::stress_interval).
     Stress,
     /// The old generation is full enough for a concurrent cycle.
@@ -80,7 +78,6 @@ impl Cause {
             Cause::HeapDump => "Heap Dump Initiated GC",
             Cause::HeapInspection => "Heap Inspection Initiated GC",
             Cause::DiagnosticCommand => "Diagnostic Command",
-            Cause::CodeCacheThreshold => "CodeCache GC Threshold",
             Cause::Stress => "Stress",
             Cause::Occupancy => "CMS Initial Mark",
             Cause::Remark => "CMS Final Remark",

@@ -103,10 +103,8 @@ pub fn start(flags: &Flags) -> Option<Box<dyn Compiler>> {
         return None;
     }
     let warn = |what: &str, error: io::Error| drop(writeln!(io::stderr(), "Warning: {what}: {error}"));
-    let capacity = flags
-        .reserved_code_cache_size
-        .min(vm().launch.address_space_limit.map_or(usize::MAX, |limit| limit / 16));
-    let cache = CodeCache::new(capacity).and_then(|cache| signals::install().map(|()| cache));
+    let cache =
+        CodeCache::new(flags.reserved_code_cache_size).and_then(|cache| signals::install().map(|()| cache));
     let cache =
         cache.map_err(|error| warn("the compiler is off, because it has no code cache", error)).ok()?;
     let perf_map = flags.dump_perf_map_at_exit.then(PerfMap::create);

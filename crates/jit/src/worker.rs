@@ -3,9 +3,11 @@
 //! A worker reads metadata and objects only while it builds the graph and while it installs the code.
 //! In between it counts as blocked, so it never holds up a collection for long.
 
+use std::io::{self, Write};
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
+use tenure_heap::Collector;
 use tenure_vm::serviceability::{Compilation, record_compilation};
 use tenure_vm::{JavaThread, heap, thread};
 
@@ -153,12 +155,16 @@ impl Worker {
         check(graph, "as built")?;
         let options = passes::Options {
             hoists_checks: history.hoists_checks(),
+            keeps_pauses_short: matches!(
+                heap().config().collector,
+                Collector::ConcurrentMarkSweep | Collector::Regional
+            ),
             splits_loops: history.is_hot(),
             removes_objects: flags().do_escape_analysis,
         };
         let flow = passes::optimise(graph, options);
         check(graph, "as optimised")?;
-        title.inspect(|title| println!("{title}\n{graph}"));
+        title.inspect(|title| _ = writeln!(io::stdout(), "{title}\n{graph}"));
         self.backend.compile(&Function {
             graph,
             flow: &flow,

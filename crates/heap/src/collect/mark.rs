@@ -10,6 +10,7 @@ use super::mark_sweep::mutations::MutationSet;
 use super::references::{self, Discovery, Reachability, SoftPolicy};
 use super::timeline::Timeline;
 use super::trace::{Tracer, trace};
+use super::verify::verify_marks;
 use super::work_list::{Task, When, WorkList};
 use crate::core::Core;
 use crate::mutator::safepoint::Safepoints;
@@ -101,6 +102,23 @@ impl<'a> Marking<'a> {
             unloads_domains,
             mutations,
         }
+    }
+
+    /// Finishes a concurrent marking in a pause, on all threads. Returns the dead domains.
+    pub fn remark(
+        pause: &'a Pause<'a>,
+        mutations: Vec<MutationSet<'a>>,
+        progress: Progress,
+        timeline: &mut Timeline,
+    ) -> Vec<Domain> {
+        let config = &pause.heap().core().config;
+        let unloads = config.unload_domains && config.cycles.unload_domains;
+        let (_, dead) = Self::in_pause(pause, true, unloads, mutations).complete(progress, timeline);
+        if config.verify_after {
+            verify_marks(pause);
+            timeline.end_phase("Verify Marks");
+        }
+        dead
     }
 
     /// The sets of roots: the embedder's, then the slots, then the mutations.
@@ -290,10 +308,16 @@ impl<'a, const CONCURRENT: bool> Marker<'a, CONCURRENT> {
         }
 
         let mut farthest = RawRef::NULL;
-        let mut follow = |field: Field| farthest = farthest.max(self.follow(field.get()));
         match view.entry.scan {
-            Scan::Map => view.for_each_mapped(follow),
-            Scan::Array if view.slice_count() == 1 => view.elements(0..usize::MAX).for_each(&mut follow),
+            Scan::Map => view.for_each_mapped(
+                #[inline(always)]
+                |field| farthest = farthest.max(self.follow(field.get())),
+            ),
+            Scan::Array if view.slice_count() == 1 => {
+                for field in view.elements(0..usize::MAX) {
+                    farthest = farthest.max(self.follow(field.get()));
+                }
+            }
             _ => return self.scan_unusual(object),
         }
         self.note_target(object, farthest);

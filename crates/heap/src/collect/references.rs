@@ -55,7 +55,7 @@ impl Discovery {
         let (referent, link, next) = (view.field(referent), view.field(discovered), view.field(next));
         let holds_weakly = match strength {
             Strength::Soft => {
-                // SAFETY: the shape puts an `i64` there, and the world is stopped.
+                // SAFETY: the shape puts an `i64` there. Beside the program it may be a moment old, which is harmless.
                 let read_at = unsafe { ((view.address + timestamp as usize) as *const i64).read_unaligned() };
                 policy.clock.saturating_sub(read_at) > policy.lifetime
             }

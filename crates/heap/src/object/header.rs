@@ -11,6 +11,8 @@
 //! An instance's fields start at [`FIELDS_OFFSET`]. An array has a `u32` length at [`LENGTH_OFFSET`] and
 //! its elements from [`ELEMENTS_OFFSET`]. Objects align to eight bytes.
 
+use super::reference::RawRef;
+
 /// A header shifted right by this is its shape's index.
 pub const SHAPE_SHIFT: u32 = 10;
 /// The embedder's two bits; zero in a new object.
@@ -34,6 +36,23 @@ pub(crate) const FORWARDED: u32 = 1 << 8;
 pub(crate) const KEPT: u32 = 1 << 9;
 pub(crate) const AGE_SHIFT: u32 = 2;
 pub(crate) const MAX_AGE: u32 = 15;
+
+/// The first word of an object that has been copied.
+#[inline(always)]
+pub(crate) fn forwarding_to(copy: RawRef) -> u64 {
+    u64::from(FORWARDED) | u64::from(copy.0) << 32
+}
+
+/// Where the object with this first word went, if a collector has claimed it.
+#[inline(always)]
+pub(crate) fn destination(object: RawRef, first_word: u64) -> Option<RawRef> {
+    let header = first_word as u32;
+    (header & (FORWARDED | KEPT) != 0).then_some(if header & KEPT != 0 {
+        object
+    } else {
+        RawRef((first_word >> 32) as u32)
+    })
+}
 
 #[inline(always)]
 pub(crate) fn age(header: u32) -> u32 {

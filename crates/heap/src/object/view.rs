@@ -194,7 +194,8 @@ impl<'a> Object<'a> {
         let count = elements.len() + 1;
         let element = |index: usize| Field(first + 4 * index);
         for run in (0..count / RUN).map(|run| run * RUN) {
-            // SAFETY: the run lies within the array, and only this thread writes it during a pause.
+            // SAFETY: the run lies within the array. A store that a concurrent marker misses here reaches it
+            // through the barrier.
             let values = unsafe { (element(run).0 as *const [u32; RUN]).read() };
             let mut occupied =
                 (0..RUN).fold(0u32, |bits, index| bits | u32::from(values[index] != 0) << index);

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use super::header::{ELEMENTS_OFFSET, FIELDS_OFFSET, HASH_STORED, HASHED_IN_PLACE, SHAPE_SHIFT};
 use super::{Heap, RawRef, Shape};
 use crate::object::WORD;
+use crate::object::layout::Domain;
 use crate::object::view::Field;
 
 impl Heap {
@@ -23,6 +24,15 @@ impl Heap {
     pub unsafe fn shape_of(&self, object: RawRef) -> Shape {
         // SAFETY: a valid object starts with its header.
         Shape(unsafe { AtomicU32::from_ptr(self.address(object).cast()) }.load(Relaxed) >> SHAPE_SHIFT)
+    }
+
+    /// The domain that a shape dies with.
+    ///
+    /// # Safety
+    /// The shape is registered.
+    pub unsafe fn domain_of(&self, shape: Shape) -> Domain {
+        // SAFETY: the caller vouches for the shape.
+        unsafe { self.core().memory.shapes.entry(shape) }.domain
     }
 
     /// The bytes that an object takes.

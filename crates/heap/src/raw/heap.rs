@@ -128,13 +128,13 @@ impl Heap {
             .into_iter()
             .chain([memory.old_starts.blocks.reservation()])
             .chain(self.0.full_tables.reservations())
-            .chain(memory.counted.iter().flat_map(|Counted { regions, counts, log }| {
+            .chain(memory.counted.iter().flat_map(|Counted { regions, counts, log, .. }| {
                 [regions.taken.blocks.reservation(), counts.reservation(), log.reservation()]
             }));
         spaces.into_iter().chain(tables.map(|table| ("GC tables", table))).collect()
     }
 
-    /// The most that objects can take: the maximum size less one survivor.
+    /// The most that objects can take: the maximum size, less one survivor if that has a fixed size.
     pub fn max_capacity(&self) -> usize {
         self.0.policy.lock().max_capacity() * WORD
     }
@@ -241,17 +241,6 @@ impl Heap {
     pub unsafe fn set_slot(&self, slot: Slot, value: RawRef) {
         self.0.slots.field(slot).atomic().store(value.0, Release);
         self.record_slot(slot, value);
-    }
-
-    /// Writes a slot if it holds `expected`. Returns what it held.
-    ///
-    /// # Safety
-    /// As for [`Heap::set_slot`].
-    pub unsafe fn compare_exchange_slot(&self, slot: Slot, expected: RawRef, value: RawRef) -> RawRef {
-        self.record_slot(slot, value);
-        let (Ok(held) | Err(held)) =
-            self.0.slots.field(slot).atomic().compare_exchange(expected.0, value.0, SeqCst, SeqCst);
-        RawRef(held)
     }
 
     #[inline]

@@ -9,6 +9,7 @@
 //! resizing moves nothing. One compare tells whether a store needs the barrier, and one more whether the
 //! value may be young.
 
+mod barrier;
 pub mod bitmap;
 pub mod bump;
 pub mod cards;
@@ -19,13 +20,14 @@ pub mod large;
 pub mod regions;
 mod reserve;
 pub mod supply;
+mod walk;
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize, Ordering::Relaxed};
 
-use self::bitmap::{BLOCK, Bitmap};
+use self::bitmap::Bitmap;
 use self::bump::BumpSpace;
-use self::cards::{CARD, CardTable};
+use self::cards::CardTable;
 use self::counts::Counts;
 use self::field_log::FieldLog;
 use self::holes::Holes;
@@ -35,8 +37,7 @@ use crate::event::{SpaceUsage, Usage};
 use crate::object::WORD;
 use crate::object::reference::RawRef;
 use crate::object::shape_table::ShapeTable;
-use crate::object::view::{Field, Object};
-use crate::sys::cpu::prefetch;
+use crate::object::view::Object;
 use crate::sys::mapping::Mapping;
 
 /// The words that one worker compacts, or fills the holes of, at a time.
@@ -50,6 +51,8 @@ pub struct Counted {
     pub counts: Counts,
     /// Takes the place of the cards.
     pub log: FieldLog,
+    /// The heap's initial size. What the pause goal keeps eden from using of it is still eden's.
+    least_committed: usize,
 }
 
 pub struct Memory {
@@ -161,70 +164,6 @@ impl Memory {
         }
     }
 
-    /// The write barrier: call it before storing `value` in a field of `holder`.
-    #[inline(always)]
-    pub fn record_store(&self, holder: RawRef, field: Field, value: RawRef) {
-        if !self.in_young_space(holder) && self.is_remembered(value) {
-            self.remember(field);
-        }
-    }
-
-    /// The write barrier for a field whose holder is unknown, and which may lie outside the heap.
-    #[inline(always)]
-    pub fn record_store_at(&self, field: Field, value: RawRef) {
-        if self.is_remembered(value) && self.needs_barrier(field) {
-            self.remember(field);
-        }
-    }
-
-    #[inline(always)]
-    fn is_remembered(&self, value: RawRef) -> bool {
-        value.0 >= self.remembered_from.load(Relaxed)
-    }
-
-    /// In a pause: whether cards are to note references to old objects too.
-    pub fn remember_old_values(&self, is_marking: bool) {
-        self.remembered_from
-            .store(if is_marking { self.old.start } else { self.large.start } as u32, Relaxed);
-    }
-
-    #[inline(always)]
-    fn needs_barrier(&self, field: Field) -> bool {
-        self.addresses(self.old.start..self.eden.start).contains(&field.address())
-    }
-
-    #[inline(never)]
-    fn remember(&self, field: Field) {
-        match &self.counted {
-            Some(counted) => counted.log.record(field),
-            None => self.cards.dirty(field),
-        }
-    }
-
-    /// The write barrier after a reference has been written where there was none, possibly outside the heap.
-    #[inline(always)]
-    pub fn record_new_field(&self, field: Field) {
-        if !self.needs_barrier(field) {
-            return;
-        }
-        match &self.counted {
-            Some(Counted { log, .. }) if field.address() >= self.address(self.large.start) => {
-                log.record_new(field)
-            }
-            Some(Counted { log, .. }) => log.record_place(field, RawRef::NULL),
-            None if self.is_remembered(field.get()) => self.cards.dirty(field),
-            None => {}
-        }
-    }
-
-    /// The write barrier before a reference gives way to other data, possibly outside the heap.
-    #[inline(always)]
-    pub fn record_vanishing_field(&self, field: Field) {
-        if let Some(counted) = self.counted.as_ref().filter(|_| self.needs_barrier(field)) {
-            counted.log.record_place(field, field.get());
-        }
-    }
-
     /// The hash of an object that has not moved since it was first hashed.
     #[inline]
     pub fn hash_in_place(&self, object: RawRef) -> u32 {
@@ -259,89 +198,18 @@ impl Memory {
         unsafe { self.mapping.release(self.addresses(positions)) }
     }
 
-    /// Visits every object's start, live or dead. `visit` may inspect it before its size is read.
-    ///
-    /// # Safety
-    /// The world is stopped, and no collection is under way.
-    pub unsafe fn try_for_each_object<E>(
-        &self,
-        mut visit: impl FnMut(RawRef) -> Result<(), E>,
-    ) -> Result<(), E> {
-        self.old_starts.ones(self.old.occupied()).try_for_each(|start| visit(RawRef::at(start)))?;
-        self.large.arrays().into_iter().try_for_each(|array| visit(array.object))?;
-        // SAFETY: the caller makes the same promise.
-        unsafe { self.try_for_each_in_young_space(visit) }
-    }
-
-    /// # Safety
-    /// As for [`Memory::try_for_each_object`].
-    pub unsafe fn try_for_each_in_young_space<E>(
-        &self,
-        mut visit: impl FnMut(RawRef) -> Result<(), E>,
-    ) -> Result<(), E> {
-        for space in [&self.eden, self.survivor()] {
-            let mut position = space.start;
-            while position < space.top() {
-                let object = RawRef::at(position);
-                // SAFETY: a young space is a run of objects and of zero words, which buffers left unused.
-                position += unsafe {
-                    if self.first_word(object).load(Relaxed) == 0 {
-                        1
-                    } else {
-                        visit(object)?;
-                        self.object(object).words()
-                    }
-                };
-            }
-        }
-        Ok(())
-    }
-
-    /// Visits the start of each object that may overlap a run of cards of the old space, with the run's
-    /// addresses. `cards` holds positions, in rising order.
-    #[inline(always)]
-    pub fn for_each_on_cards(&self, cards: &[usize], mut visit: impl FnMut(RawRef, &Range<usize>)) {
-        /// How many cards ahead of the scan their memory is fetched.
-        const LOOKAHEAD: usize = 8;
-        let fetch = |&card: &usize| {
-            prefetch(self.old_starts.blocks.as_ptr().wrapping_add(card / BLOCK));
-            [card - CARD / 2, card, card + CARD / 2]
-                .into_iter()
-                .for_each(|at| prefetch(self.address(at) as *const u8));
-        };
-        cards.iter().take(LOOKAHEAD).for_each(fetch);
-
-        // The last object that starts before `searched`. Remembering it keeps a long array from being
-        // searched again for each card.
-        let (mut searched, mut last_start) = (self.old.start, None);
-        let mut index = 0;
-        while let Some(&first) = cards.get(index) {
-            let mut end = first;
-            while cards.get(index) == Some(&end) {
-                cards.get(index + LOOKAHEAD).into_iter().for_each(fetch);
-                end += CARD;
-                index += 1;
-            }
-            let dirty = self.addresses(first..end);
-            last_start = self.old_starts.last_one(searched..first).or(last_start);
-            for start in last_start.into_iter().chain(self.old_starts.ones(first..end)) {
-                visit(RawRef::at(start), &dirty);
-                last_start = Some(start);
-            }
-            searched = end;
-        }
-    }
-
     pub fn usage(&self) -> Usage {
-        let of = |space: &BumpSpace| {
-            let used = space.used();
-            let committed = space.capacity().max(used);
+        let committed = |space: &BumpSpace| space.capacity().max(space.used());
+        let total: usize = [&self.eden, self.survivor(), &self.old].map(committed).iter().sum();
+        let spare = self.counted.as_ref().map_or(0, |counted| counted.least_committed.saturating_sub(total));
+        let of = |space: &BumpSpace, spare: usize| {
+            let (used, committed) = (space.used(), committed(space) + spare);
             SpaceUsage {
                 used: used * WORD,
                 committed: committed * WORD,
                 max: space.max.max(committed) * WORD,
             }
         };
-        Usage { eden: of(&self.eden), survivor: of(self.survivor()), old: of(&self.old) }
+        Usage { eden: of(&self.eden, spare), survivor: of(self.survivor(), 0), old: of(&self.old, 0) }
     }
 }

@@ -41,6 +41,7 @@ impl Memory {
                 regions: Regions::new(large_start, old_start + words)?,
                 counts: Counts::new(eden_start)?,
                 log: FieldLog::new(base, eden_start, geometry.field_log_budget, collector)?,
+                least_committed: geometry.initial_size,
             }),
             _ => None,
         };

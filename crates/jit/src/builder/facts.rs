@@ -72,8 +72,12 @@ fn declared_class(descriptor: &[u8], holder: Meta<Class>) -> Option<Meta<Class>>
 impl<'t> Builder<'_, 't> {
     /// The code is thrown away when `class` is unloaded.
     pub fn depend_on(&mut self, class: Meta<Class>) {
-        if class.domain != Domain::IMMORTAL && !self.assumptions.domains.contains(&class.domain) {
-            self.assumptions.domains.push(class.domain);
+        self.depend_on_domain(class.domain);
+    }
+
+    pub fn depend_on_domain(&mut self, domain: Domain) {
+        if domain != Domain::IMMORTAL && !self.assumptions.domains.contains(&domain) {
+            self.assumptions.domains.push(domain);
         }
     }
 

@@ -7,8 +7,8 @@ use tenure_classfile::register_code::Register;
 use tenure_heap::raw::Shape;
 use tenure_vm::class::{Class, DISPLAY, ShapeEntry, shape_table};
 use tenure_vm::code::Receivers;
-use tenure_vm::jdk;
 use tenure_vm::metaspace::Meta;
+use tenure_vm::{heap, jdk};
 
 use super::emit::Condition;
 use super::facts::Known;
@@ -62,7 +62,8 @@ impl Builder<'_, '_> {
     }
 
     pub fn has_shape(&mut self, shape: Value, wanted: Shape) -> Condition {
-        self.depend_on(Known::exactly(wanted).class.expect("a shape has a class"));
+        // SAFETY: as in `Known::exactly`. A mirror's shape dies with the class that it stands for.
+        self.depend_on_domain(unsafe { heap().domain_of(wanted) });
         self.compare(Cc::Eq, shape, wanted.0.into())
     }
 

@@ -3,22 +3,26 @@
 //!
 //! The jump into a loop carries the interpreter's state at the header, for the checks that move there.
 
+use super::Options;
 use crate::ir::flow::{Flow, Loop};
 use crate::ir::{BinOp, BlockId, Cc, Graph, Node, Op, Reason, Region, StateId, Ty, UnOp, Value, fold};
+
+/// The most turns without a poll, under a collector that keeps pauses short.
+const MAX_UNPOLLED: i64 = 1 << 18;
 
 pub fn has_entry_states(graph: &Graph, flow: &Flow) -> bool {
     let mut ends = flow.order.iter().map(|&block| &graph[graph.terminator(block)]);
     ends.any(|end| end.op == Op::Jump && end.state.is_some())
 }
 
-pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
+pub fn optimise(graph: &mut Graph, flow: &Flow, options: Options) {
     for (index, body) in flow.loops.iter().enumerate() {
         // Around a call every value lives in the frame, so nothing is gained by computing it early.
         if body.ops(graph).any(|op| matches!(op, Op::Call { .. })) {
             continue;
         }
         let preheader = body.preheader(graph);
-        let state = graph[graph.terminator(preheader)].state.filter(|_| hoist_checks);
+        let state = graph[graph.terminator(preheader)].state.filter(|_| options.hoists_checks);
         let is_innermost = !flow.loops[..index].iter().any(|inner| body.contains(inner.header()));
         let mut hoister = Hoister { graph, body, preheader, state, is_innermost };
         hoister.hoist_invariants();
@@ -28,8 +32,7 @@ pub fn optimise(graph: &mut Graph, flow: &Flow, hoist_checks: bool) {
                 hoister.guard(cc, limit, bound);
             }
             hoister.hoist_range_checks(&counter);
-            if is_innermost {
-                hoister.skip_idle_turns(&counter);
+            if is_innermost && hoister.can_go_unpolled(&counter, options.keeps_pauses_short) {
                 let Graph { blocks, nodes, .. } = graph;
                 blocks[body.header().index()].nodes.retain(|node| nodes[node.index()].op != Op::Poll);
             }
@@ -288,8 +291,31 @@ impl Hoister<'_> {
         true
     }
 
-    /// Starts a loop that only adds constants to its variables at its last turn.
-    fn skip_idle_turns(&mut self, counter: &Counter) {
+    /// A leaf may work through a whole array, so it takes few turns of one to hold up a pause.
+    fn can_go_unpolled(&mut self, counter: &Counter, keeps_pauses_short: bool) -> bool {
+        if self.skip_idle_turns(counter) {
+            return true;
+        } else if self.body.ops(self.graph).any(|op| matches!(op, Op::Leaf { .. })) {
+            return false;
+        } else if keeps_pauses_short && self.state.is_some() {
+            let (span, most) = (self.span(counter), self.graph.long(MAX_UNPOLLED * counter.step.abs()));
+            self.guard(Cc::Le, span, most);
+        }
+        !keeps_pauses_short || self.state.is_some()
+    }
+
+    /// How far the counter goes from its first turn to its last; negative if there is none.
+    fn span(&mut self, counter: &Counter) -> Value {
+        let (low, high) = (self.widen(counter.low.0), self.widen(counter.high.0));
+        let (span, offset) = (
+            self.add(Op::Binary(BinOp::Sub), Ty::Long, &[high, low]),
+            self.graph.long(counter.high.1 - counter.low.1),
+        );
+        self.add(Op::Binary(BinOp::Add), Ty::Long, &[span, offset])
+    }
+
+    /// Starts a loop at its last turn if it only adds constants to its variables. Returns whether it did.
+    fn skip_idle_turns(&mut self, counter: &Counter) -> bool {
         // One of these is the counter's test.
         let is_idle = self
             .body
@@ -303,12 +329,10 @@ impl Hoister<'_> {
             (before == phi && !self.graph[phi].ty.is_float()).then_some(step)
         };
         let Some(steps) = phis.iter().map(step_of).collect::<Option<Vec<i64>>>().filter(|_| is_idle) else {
-            return;
+            return false;
         };
-        let (low, high) = (self.widen(counter.low.0), self.widen(counter.high.0));
-        let mut turns = self.add(Op::Binary(BinOp::Sub), Ty::Long, &[high, low]);
-        let offset = counter.high.1 - counter.low.1;
-        for (op, constant) in [(BinOp::Add, offset), (BinOp::Max, 0), (BinOp::Div, counter.step.abs())] {
+        let mut turns = self.span(counter);
+        for (op, constant) in [(BinOp::Max, 0), (BinOp::Div, counter.step.abs())] {
             let constant = self.graph.long(constant);
             turns = self.add(Op::Binary(op), Ty::Long, &[turns, constant]);
         }
@@ -320,6 +344,7 @@ impl Hoister<'_> {
             }
             self.graph[phi].args[0] = self.add(Op::Binary(BinOp::Add), ty, &[self.graph[phi].args[0], total]);
         }
+        true
     }
 
     fn add(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {

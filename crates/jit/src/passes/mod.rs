@@ -16,6 +16,8 @@ pub struct Options {
     /// Move checks out of loops, on the guess that they hold.
     pub hoists_checks: bool,
     pub removes_objects: bool,
+    /// Poll in any loop that may run for long.
+    pub keeps_pauses_short: bool,
     /// Spend code on copies of loops.
     pub splits_loops: bool,
 }
@@ -34,7 +36,7 @@ pub fn optimise(graph: &mut Graph, options: Options) -> Flow {
     }
     let has_loops = loops::has_entry_states(graph, &flow);
     if has_loops {
-        loops::optimise(graph, &flow, options.hoists_checks);
+        loops::optimise(graph, &flow, options);
     }
     if simplify::store_unnarrowed(graph, &flow) || has_loops {
         dead_code::remove(graph, &flow);

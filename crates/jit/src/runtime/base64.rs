@@ -3,7 +3,7 @@
 use base64_simd::{AsOut, Base64, STANDARD_NO_PAD, URL_SAFE_NO_PAD};
 
 use super::Passed;
-use super::vectors::{REFUSED, bytes, part};
+use super::vectors::{self, REFUSED};
 
 /// The most characters that are decoded at a time.
 const PIECE: usize = 4096;
@@ -18,7 +18,11 @@ pub extern "C" fn encode(from: Passed, start: i32, end: i32, to: Passed, at: i32
     if from.0 == to.0 || count % 3 != 0 {
         return REFUSED;
     }
-    let parts = part(bytes(from), start, count).zip(part(bytes(to), at, (count / 3).saturating_mul(4)));
+    let parts = vectors::input::<u8>(from, start, count).zip(vectors::output::<u8>(
+        to,
+        at,
+        (count / 3).saturating_mul(4),
+    ));
     parts.map_or(REFUSED, |(input, output)| alphabet(is_url).encode(input, output.as_out()).len() as i32)
 }
 
@@ -29,8 +33,8 @@ pub extern "C" fn decode(from: Passed, start: i32, end: i32, to: Passed, at: i32
     if from.0 == to.0 {
         return REFUSED;
     }
-    let Some(input) = part(bytes(from), start, count) else { return REFUSED };
-    let Some(output) = usize::try_from(at).ok().and_then(|at| bytes(to).get_mut(at..)) else {
+    let Some(input) = vectors::input::<u8>(from, start, count) else { return REFUSED };
+    let Some(output) = vectors::output::<u8>(to, at, (to.get().length() as i32).wrapping_sub(at)) else {
         return REFUSED;
     };
     // With line breaks, the output is shorter than the input implies.

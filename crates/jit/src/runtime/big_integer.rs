@@ -3,18 +3,14 @@
 use smallvec::SmallVec;
 
 use super::Passed;
-use super::vectors::{REFUSED, elements, part};
+use super::vectors::{REFUSED, input, output};
 
 /// Least significant first.
 type Limbs = SmallVec<[u64; 64]>;
 
-fn ints<'a>(array: Passed, length: i32) -> Option<&'a mut [u32]> {
-    // SAFETY: each function's descriptor declares this argument an `int[]`.
-    part(unsafe { elements(array) }, 0, length)
-}
-
-fn limbs(magnitude: &[u32]) -> Limbs {
-    magnitude.rchunks(2).map(|pair| pair.iter().fold(0, |limb, &half| limb << 32 | u64::from(half))).collect()
+fn limbs(array: Passed, length: i32) -> Option<Limbs> {
+    let join = |pair: &[u32]| pair.iter().fold(0, |limb, &half| limb << 32 | u64::from(half));
+    Some(input(array, 0, length)?.rchunks(2).map(join).collect())
 }
 
 fn write(limbs: &[u64], magnitude: &mut [u32]) {
@@ -41,11 +37,10 @@ fn product(a: &[u64], b: &[u64]) -> Limbs {
 }
 
 pub extern "C" fn multiply(x: Passed, x_length: i32, y: Passed, y_length: i32, z: Passed) -> i32 {
-    let (Some(x), Some(y)) = (ints(x, x_length).map(|x| limbs(x)), ints(y, y_length).map(|y| limbs(y)))
-    else {
+    let (Some(x), Some(y)) = (limbs(x, x_length), limbs(y, y_length)) else {
         return REFUSED;
     };
-    let Some(z) = ints(z, x_length.wrapping_add(y_length)) else { return REFUSED };
+    let Some(z) = output(z, 0, x_length.wrapping_add(y_length)) else { return REFUSED };
     write(&product(&x, &y), z);
     0
 }
@@ -59,12 +54,11 @@ pub extern "C" fn montgomery(
     inverse: u64,
     result: Passed,
 ) -> i32 {
-    let [Some(a), Some(b), Some(n)] =
-        [a, b, n].map(|number| ints(number, length).map(|number| limbs(number)))
-    else {
+    let [Some(a), Some(b), Some(n)] = [a, b, n].map(|number| limbs(number, length)) else {
         return REFUSED;
     };
-    let Some(result) = ints(result, length).filter(|_| length % 2 == 0 && n.iter().any(|&limb| limb != 0))
+    let Some(result) =
+        output(result, 0, length).filter(|_| length % 2 == 0 && n.iter().any(|&limb| limb != 0))
     else {
         return REFUSED;
     };

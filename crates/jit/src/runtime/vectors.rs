@@ -1,5 +1,7 @@
 //! The class library's loops over strings and arrays, in forms that use vector instructions.
 
+use std::ops::Range;
+
 use tenure_heap::raw::{RawRef, header};
 use tenure_vm::object::{Obj, Primitive};
 
@@ -9,29 +11,35 @@ use super::Passed;
 pub const REFUSED: i32 = i32::MIN;
 
 /// An array's elements. Other threads may change them meanwhile, which gives some mix of values, as in Java.
-///
-/// # Safety
-/// The array holds `T`s.
-pub(super) unsafe fn elements<'a, T>(array: Passed) -> &'a mut [T] {
+/// The result may be used until the next safepoint.
+pub(super) fn elements<T>(array: Passed) -> *mut [T] {
     let array = array.get();
-    // SAFETY: the caller's promise; and no safepoint comes before the slice is dropped.
-    unsafe {
-        std::slice::from_raw_parts_mut(array.address().add(header::ELEMENTS_OFFSET).cast(), array.length())
-    }
+    std::ptr::slice_from_raw_parts_mut(
+        array.address().wrapping_add(header::ELEMENTS_OFFSET).cast(),
+        array.length(),
+    )
 }
 
-pub(super) fn bytes<'a>(array: Passed) -> &'a mut [u8] {
+fn bytes<'a>(array: Passed) -> &'a [u8] {
     // SAFETY: each function's descriptor declares this argument a `byte[]`.
-    unsafe { elements(array) }
+    unsafe { &*elements(array) }
 }
 
-fn chars<'a>(array: Passed) -> &'a mut [u16] {
-    // SAFETY: each function's descriptor declares this argument a `char[]`.
-    unsafe { elements(array) }
+fn span(start: i32, count: i32) -> Option<Range<usize>> {
+    let start = usize::try_from(start).ok()?;
+    Some(start..start + usize::try_from(count).ok()?)
 }
 
-pub(super) fn part<T>(all: &mut [T], start: i32, count: i32) -> Option<&mut [T]> {
-    all.get_mut(usize::try_from(start).ok()?..)?.get_mut(..usize::try_from(count).ok()?)
+/// Part of an array that the calling function's descriptor declares to hold `T`s.
+pub(super) fn input<'a, T>(array: Passed, start: i32, count: i32) -> Option<&'a [T]> {
+    // SAFETY: the type is as declared, and a leaf reaches no safepoint.
+    unsafe { &*elements(array) }.get(span(start, count)?)
+}
+
+/// As [`input`], for an array that the function is not reading meanwhile.
+pub(super) fn output<'a, T>(array: Passed, start: i32, count: i32) -> Option<&'a mut [T]> {
+    // SAFETY: as in `input`, and no other slice of the array is in use.
+    unsafe { &mut *elements(array) }.get_mut(span(start, count)?)
 }
 
 /// The index of the first byte that differs, within the shorter slice.
@@ -72,7 +80,7 @@ pub extern "C" fn compare(a: Passed, b: Passed) -> i32 {
 fn polynomial<T: Copy + Into<i32>>(array: Option<Obj<'_>>, seed: i32) -> i32 {
     const LANES: usize = 32;
     // SAFETY: `hasher` chooses `T` by the array's declared type.
-    let Some(values) = array.map(|array| unsafe { elements::<T>(Passed(array.bits())) }) else { return 0 };
+    let Some(values) = array.map(|array| unsafe { &*elements::<T>(Passed(array.bits())) }) else { return 0 };
     let step = |hash: i32, value: i32| hash.wrapping_mul(31).wrapping_add(value);
     let (blocks, rest) = values.as_chunks::<LANES>();
     let mut hash = seed;
@@ -113,8 +121,7 @@ pub fn hasher(letter: u8) -> *const () {
 /// `Arrays.fill` for integer arrays with this descriptor letter.
 pub fn filler(letter: u8) -> *const () {
     extern "C" fn fill<T: Primitive>(array: Passed, from: i32, to: i32, value: u64) -> i32 {
-        // SAFETY: `T` is chosen by the array's declared type.
-        let Some(range) = part(unsafe { elements::<T>(array) }, from, to.saturating_sub(from)) else {
+        let Some(range) = output::<T>(array, from, to.saturating_sub(from)) else {
             return REFUSED;
         };
         range.fill(T::from_register(value));
@@ -154,10 +161,10 @@ pub extern "C" fn index_of(
     wanted_length: i32,
     from: i32,
 ) -> i32 {
-    let Some(wanted) = part(bytes(wanted), 0, wanted_length).filter(|wanted| !wanted.is_empty()) else {
+    let Some(wanted) = input::<u8>(wanted, 0, wanted_length).filter(|wanted| !wanted.is_empty()) else {
         return REFUSED;
     };
-    let Some(text) = part(bytes(text), from, text_length.saturating_sub(from)) else { return REFUSED };
+    let Some(text) = input::<u8>(text, from, text_length.saturating_sub(from)) else { return REFUSED };
     memchr::memmem::find(text, wanted).map_or(-1, |found| from + found as i32)
 }
 
@@ -168,12 +175,13 @@ pub extern "C" fn inflate_to_bytes(
     to_start: i32,
     count: i32,
 ) -> i32 {
-    let (Some(from), Some(to)) =
-        (part(bytes(from), from_start, count), part(bytes(to).as_chunks_mut().0, to_start, count))
-    else {
+    let (Some(from), Some(to)) = (
+        input::<u8>(from, from_start, count),
+        output::<u8>(to, to_start.saturating_mul(2), count.saturating_mul(2)),
+    ) else {
         return REFUSED;
     };
-    to.iter_mut().zip(from).for_each(|(to, from)| *to = u16::from(*from).to_ne_bytes());
+    to.as_chunks_mut().0.iter_mut().zip(from).for_each(|(to, from)| *to = u16::from(*from).to_ne_bytes());
     0
 }
 
@@ -188,7 +196,7 @@ fn narrow(from: &[u16], to: &mut [u8], limit: u16) -> usize {
 }
 
 pub extern "C" fn encode_ascii(from: Passed, from_start: i32, to: Passed, to_start: i32, count: i32) -> i32 {
-    let (Some(from), Some(to)) = (part(chars(from), from_start, count), part(bytes(to), to_start, count))
+    let (Some(from), Some(to)) = (input::<u16>(from, from_start, count), output::<u8>(to, to_start, count))
     else {
         return REFUSED;
     };
@@ -196,16 +204,16 @@ pub extern "C" fn encode_ascii(from: Passed, from_start: i32, to: Passed, to_sta
 }
 
 pub extern "C" fn index_of_byte(text: Passed, wanted: i32, from: i32, end: i32) -> i32 {
-    let Some(text) = part(bytes(text), from, end.wrapping_sub(from)) else { return REFUSED };
+    let Some(text) = input::<u8>(text, from, end.wrapping_sub(from)) else { return REFUSED };
     memchr::memchr(wanted as u8, text).map_or(-1, |found| from + found as i32)
 }
 
 pub extern "C" fn has_negatives(text: Passed, start: i32, count: i32) -> i32 {
-    part(bytes(text), start, count).map_or(REFUSED, |text| (!text.is_ascii()).into())
+    input::<u8>(text, start, count).map_or(REFUSED, |text| (!text.is_ascii()).into())
 }
 
 pub extern "C" fn inflate(from: Passed, from_start: i32, to: Passed, to_start: i32, count: i32) -> i32 {
-    let (Some(from), Some(to)) = (part(bytes(from), from_start, count), part(chars(to), to_start, count))
+    let (Some(from), Some(to)) = (input::<u8>(from, from_start, count), output::<u16>(to, to_start, count))
     else {
         return REFUSED;
     };
@@ -215,7 +223,7 @@ pub extern "C" fn inflate(from: Passed, from_start: i32, to: Passed, to_start: i
 
 /// Copies up to the first character beyond Latin-1. Gives the count if there is none, else zero.
 pub extern "C" fn compress(from: Passed, from_start: i32, to: Passed, to_start: i32, count: i32) -> i32 {
-    let (Some(from), Some(to)) = (part(chars(from), from_start, count), part(bytes(to), to_start, count))
+    let (Some(from), Some(to)) = (input::<u16>(from, from_start, count), output::<u8>(to, to_start, count))
     else {
         return REFUSED;
     };

@@ -39,7 +39,7 @@ declare_flags! {
         MaxNewSize max_new_size: usize = 0;
         /// Size of the old generation over the young.
         NewRatio new_ratio: u32 = 2, in 1..=1_000_000;
-        /// Size of eden over one survivor space.
+        /// Size of eden over one survivor space. Unless given, Parallel starts from 6.
         SurvivorRatio survivor_ratio: u32 = 8, in 1..=1_000_000;
         /// Young collections that an object may survive before it is promoted.
         MaxTenuringThreshold max_tenuring_threshold: u32 = 15, in 0..=16;
@@ -65,7 +65,7 @@ declare_flags! {
         GCTimeRatio gc_time_ratio: u32 = 99;
         /// The goal for pauses, by which eden is sized. 0 is 10 for the regional collector, 32 for CMS, and else none.
         MaxGCPauseMillis max_gc_pause_millis: u32 = 0;
-        /// Throw `OutOfMemoryError` when the parallel collector runs constantly and frees little.
+        /// Throw `OutOfMemoryError` when Parallel or CMS runs constantly and frees little.
         UseGCOverheadLimit use_gc_overhead_limit: bool = true;
         /// Percentage of time in collection above which the overhead limit applies.
         GCTimeLimit gc_time_limit: u32 = 98, in 0..=100;

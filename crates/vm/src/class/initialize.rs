@@ -32,7 +32,7 @@ fn link_class(thread: &mut JavaThread, class: Meta<Class>) -> JResult<()> {
         ensure_linked(thread, supertype)?;
     }
     if class.has(ClassTraits::UNTRUSTED) {
-        link::verify(thread, class)?;
+        link::verify_class(thread, class)?;
     }
     link::constrain_overrides(thread, class)?;
     let (loaded, linked) = (ClassState::Loaded as u8, ClassState::Linked as u8);

@@ -9,7 +9,6 @@ mod profile;
 mod registry;
 mod saved;
 pub mod tiering;
-mod verify;
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -21,7 +20,6 @@ pub use profile::{BranchCounts, Profile, Receivers};
 pub(crate) use registry::each_lesson;
 pub use registry::{domains_died, usage};
 pub(crate) use saved::save;
-pub use verify::{null_pointer_message, verify_class};
 
 use crate::class::Method;
 use crate::compiler::INTERPRETER_ENTRY;

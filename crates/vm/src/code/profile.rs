@@ -45,11 +45,6 @@ impl Profile {
         self.0.cells[0].x()
     }
 
-    /// Rounds of all the method's loops, to the last multiple of their tick.
-    pub fn backedges(self) -> u32 {
-        self.0.loop_rounds.load(Relaxed)
-    }
-
     /// How often a loop header was passed.
     pub fn loop_count(self, pc: Pc) -> u32 {
         self.cell(pc).x()

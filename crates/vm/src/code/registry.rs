@@ -10,7 +10,7 @@ use tenure_heap::raw::{Domain, Shape};
 
 use super::MethodCode;
 use super::lesson::Lesson;
-use crate::class::class_of_shape;
+use crate::heap;
 
 /// Boxed because methods point at them. The lock is never held across a safepoint.
 #[expect(clippy::vec_box)]
@@ -51,7 +51,7 @@ pub(super) fn publish(code: MethodCode) -> &'static MethodCode {
 pub fn domains_died(domains: &[Domain]) {
     let dead: FxHashSet<Domain> = domains.iter().copied().collect();
     // SAFETY: sites hold only shapes that were alive at the last call, and none has been freed since.
-    let is_dead = |shape| dead.contains(&unsafe { class_of_shape(Shape(shape)) }.domain);
+    let is_dead = |shape| dead.contains(&unsafe { heap().domain_of(Shape(shape)) });
     ALL.lock().retain(|code| {
         if dead.contains(&code.method.class.domain) {
             BYTES.fetch_sub(code.size_in_bytes(), Relaxed);

@@ -178,12 +178,11 @@ impl Running<'_> {
         let released =
             self.lock().is_none_or(|lock| self.thread.locks.try_exit(lock) || sync::exit(self.thread, lock));
         self.pop();
-        if released { Ok(()) } else { Err(self.throw_not_owner()) }
-    }
-
-    #[cold]
-    pub(super) fn throw_not_owner(&mut self) -> Thrown {
-        self.thread.throw("java/lang/IllegalMonitorStateException", "current thread is not owner")
+        if released {
+            return Ok(());
+        }
+        self.forget_arguments();
+        Err(sync::throw_not_owner(self.thread))
     }
 
     /// [`Op::ReturnSlowly`].

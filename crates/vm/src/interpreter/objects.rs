@@ -87,7 +87,7 @@ impl Running<'_> {
     #[inline(never)]
     pub(super) fn exit_monitor(&mut self) -> JResult<()> {
         if !sync::exit(self.thread, self.non_null(self.cell().b)) {
-            return Err(self.throw_not_owner());
+            return Err(sync::throw_not_owner(self.thread));
         }
         self.advance(1);
         Ok(())

@@ -19,6 +19,7 @@ impl Running<'_> {
             {
                 // A handler can make a cycle that has no loop header.
                 if target <= pc && self.thread.local.is_armed() {
+                    self.forget_arguments();
                     self.thread.mutator().poll();
                 }
                 let code = self.code();
@@ -30,6 +31,18 @@ impl Running<'_> {
             _ = self.leave();
         }
         Err(thrown)
+    }
+
+    /// Call before a safepoint between a callee's end and the caller's next instruction. The arguments are roots
+    /// again then, but were not while the callee ran, so they may be stale.
+    #[cold]
+    pub(super) fn forget_arguments(&mut self) {
+        if self.frame().role == Role::Interpreted
+            && let Some(pc) = self.pc()
+        {
+            let (roots, kept) = (self.code().references_at(pc, false), self.code().references_at(pc, true));
+            roots.iter().filter(|&root| !kept.contains(root)).for_each(|stale| self.set(stale.0, 0));
+        }
     }
 
     fn find_handler(&mut self, pc: Pc) -> Option<Pc> {
@@ -46,6 +59,7 @@ impl Running<'_> {
             return true;
         }
         let caught = link::peek_class(class, index).or_else(|| {
+            self.forget_arguments();
             self.thread.scope(|thread| {
                 let exception = thread.catch(Thrown);
                 let caught = link::resolve_class(thread, class, index).ok()?;

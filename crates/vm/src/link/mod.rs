@@ -8,6 +8,7 @@ mod classes;
 mod errors;
 mod fields;
 mod methods;
+mod verify;
 
 pub use access::{Accessor, are_nestmates, may_use_member, nest_host};
 pub(crate) use classes::{cached, resolve_once};
@@ -17,5 +18,6 @@ pub use fields::{FieldUse, link_field, peek_field, resolve_field};
 pub(crate) use methods::constrain_overrides;
 pub use methods::{CallTarget, InvokeKind, link_method, peek_method, resolve_method};
 
-pub(crate) use crate::code::verify_class as verify;
 pub use crate::invoke::{Resolved, peek_call_site, peek_constant, resolve_call_site, resolve_constant};
+pub use verify::null_pointer_message;
+pub(crate) use verify::verify_class;

@@ -5,7 +5,7 @@ use crate::invoke::member_name;
 use crate::loader::modules;
 use crate::object::{Handle, intern_modified_utf8, new_instance, new_object_array, new_string};
 use crate::thread::backtrace::{self, Position};
-use crate::{JResult, JavaThread, code, jdk, native, throw, vm};
+use crate::{JResult, JavaThread, jdk, link, native, throw, vm};
 
 const ELEMENT: &str = "java/lang/StackTraceElement";
 
@@ -100,6 +100,6 @@ fn describe_frame(thread: &mut JavaThread, element: Handle, frame: Handle) -> JR
 fn explain_null(thread: &mut JavaThread, exception: Handle) -> JResult<Option<Handle>> {
     let origin = backtrace::origin(exception.get(thread))
         .filter(|_| vm().launch.flags.show_code_details_in_exception_messages);
-    let message = origin.and_then(|(method, bci)| code::null_pointer_message(method, bci?));
+    let message = origin.and_then(|(method, bci)| link::null_pointer_message(method, bci?));
     message.map(|message| new_string(thread, &message)).transpose()
 }

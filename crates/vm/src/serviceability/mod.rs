@@ -22,7 +22,7 @@ const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
 const SAMPLES_PER_SOCKET_CHECK: u32 = 20;
 const SAMPLES_PER_SHEDDING: u32 = 2;
 
-/// Keeps the counters fresh the socket in place and the process lean, until `is_over`.
+/// Keeps the counters fresh, the socket in place and the process lean, until `is_over`.
 pub(crate) fn keep_watch(is_over: impl Fn() -> bool) {
     let flags = &vm().launch.flags;
     // Without SIGQUIT no tool could ask for it later.

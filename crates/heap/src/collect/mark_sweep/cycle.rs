@@ -8,7 +8,6 @@ use super::mutations::Mutations;
 use super::sweep::Sweep;
 use crate::collect::cycles::CycleThread;
 use crate::collect::mark::{Marker, Marking, Progress};
-use crate::collect::verify::verify_marks;
 use crate::collect::young::{Remembered, Survival};
 use crate::core::Core;
 use crate::event::{Cause, CycleNotice, GcKind};
@@ -150,13 +149,7 @@ impl Cycle<'_, '_> {
             });
         }
         let mut mutations = self.take_mutations();
-        let unloads = core.config.unload_domains && core.config.cycles.unload_domains;
-        let marking = Marking::in_pause(&pause, true, unloads, mutations.sets());
-        let (_, dead_domains) = marking.complete(progress, &mut collection.timeline);
-        if core.config.verify_after {
-            verify_marks(&pause);
-            collection.timeline.end_phase("Verify Marks");
-        }
+        let dead_domains = Marking::remark(&pause, mutations.sets(), progress, &mut collection.timeline);
 
         core.memory.remember_old_values(false);
         // SAFETY: the world is stopped, and the marking is complete.

@@ -10,12 +10,12 @@ use rustc_hash::FxHashMap;
 
 use super::counter::Counter;
 use super::filler::RegionFiller;
-use super::sweep::{Piece, Walk};
+use super::walk::{Piece, Walk};
 use crate::collect::young::Promoter;
 use crate::core::Core;
 use crate::event::Reclaimed;
 use crate::object::WORD;
-use crate::object::header::{FORWARDED, HASHED_IN_PLACE, with_stored_hash};
+use crate::object::header::{HASHED_IN_PLACE, destination, forwarding_to, with_stored_hash};
 use crate::object::reference::RawRef;
 use crate::object::view::Field;
 use crate::raw::Pause;
@@ -147,7 +147,7 @@ impl Compaction {
             }
             // SAFETY: the value is an object, and what it left behind stays until the end of the pause.
             let word = unsafe { memory.first_word(value) }.load(Relaxed);
-            if word as u32 & FORWARDED != 0 { RawRef((word >> 32) as u32) } else { value }
+            destination(value, word).unwrap_or(value)
         };
         let deadline = pause.requested() + core.config.pause_goal().mul_f64(DEADLINE);
         let (mut visited, mut vacated, mut has_room) = (Vec::new(), Vec::new(), true);
@@ -226,7 +226,7 @@ fn relocate(
             to.add(words).write(u64::from(memory.hash_in_place(object)));
             to.cast::<u32>().write(with_stored_hash(original.header));
         }
-        memory.first_word(object).store(u64::from(FORWARDED) | u64::from(copy.0) << 32, Relaxed);
+        memory.first_word(object).store(forwarding_to(copy), Relaxed);
     }
     memory.old_starts.unset_range(object.position()..object.position() + 1);
     counts.set(copy, counts.get(object));

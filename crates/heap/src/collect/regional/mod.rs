@@ -18,6 +18,7 @@ mod counter;
 mod filler;
 mod sweep;
 mod thread;
+mod walk;
 
 use parking_lot::Mutex;
 

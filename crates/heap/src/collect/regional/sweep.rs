@@ -4,71 +4,22 @@
 //! The first takes the dead objects' references off the counts of the live. Only then does the second free them:
 //! a new object is born marked, and in a dead one's place it would pass for live.
 
-use std::ops::Range;
-
 use super::counter::Counter;
+use super::walk::{Piece, Walk};
 use crate::core::Core;
 use crate::event::Reclaimed;
 use crate::object::WORD;
 use crate::object::layout::Shape;
 use crate::object::reference::RawRef;
+use crate::space::Counted;
 use crate::space::bitmap::BLOCK;
-use crate::space::large::LargeArray;
-use crate::space::regions::{covering, positions};
-use crate::space::{Counted, Memory};
+use crate::space::regions::positions;
 
 pub struct Sweep {
     /// What each pass has left to visit. Known from the first step on.
     passes: Option<[Walk; 2]>,
     /// The dead objects still need these.
     pub dead_shapes: Vec<Shape>,
-}
-
-/// The old generation, in pieces that are small enough for one step.
-#[derive(Clone)]
-pub struct Walk {
-    regions: Range<usize>,
-    /// Each large array with its next slice.
-    arrays: Vec<(LargeArray, usize)>,
-}
-
-pub enum Piece {
-    Region(usize),
-    Slice(RawRef, usize),
-    /// A large array, after its slices.
-    Array(RawRef),
-}
-
-impl Walk {
-    /// Of the large arrays, it takes the `wanted` ones that are counted. They must stay until they are visited.
-    pub fn new(core: &Core, counted: &Counted, wanted: impl Fn(&LargeArray) -> bool) -> Walk {
-        let mut arrays = Vec::new();
-        let _no_claims = core.release_lock.lock();
-        let newborn = counted.regions.newborn();
-        core.memory.large.for_each_old(|&array| {
-            arrays.extend(
-                (wanted(&array) && newborn.binary_search(&array.object).is_err()).then_some((array, 0)),
-            );
-        });
-        Walk { regions: covering(core.memory.old.occupied()), arrays }
-    }
-
-    pub fn is_done(&self) -> bool {
-        self.regions.is_empty() && self.arrays.is_empty()
-    }
-
-    pub fn next(&mut self, memory: &Memory, counted: &Counted) -> Option<Piece> {
-        if let Some(region) = self.regions.find(|&region| counted.regions.can_be_walked(region)) {
-            return Some(Piece::Region(region));
-        }
-        let (array, slice) = self.arrays.pop()?;
-        // SAFETY: a listed array stays until it has been visited.
-        if !array.has_references || slice == unsafe { memory.object(array.object) }.slice_count() {
-            return Some(Piece::Array(array.object));
-        }
-        self.arrays.push((array, slice + 1));
-        Some(Piece::Slice(array.object, slice))
-    }
 }
 
 impl Sweep {

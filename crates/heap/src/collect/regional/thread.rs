@@ -11,7 +11,6 @@ use super::{Phase, State};
 use crate::collect::cycles::CycleThread;
 use crate::collect::mark::{Marker, Marking, Progress};
 use crate::collect::timeline::Timeline;
-use crate::collect::verify::verify_marks;
 use crate::collect::young::Survival;
 use crate::core::Core;
 use crate::event::{Cause, GcKind};
@@ -164,12 +163,7 @@ impl<'a> Collector<'a, '_> {
             .counter
             .increments_to_mark()
             .for_each(|object| progress.reach(&core.full_tables, object));
-        let unloads = core.config.unload_domains && core.config.cycles.unload_domains;
-        let (_, dead) = Marking::in_pause(pause, true, unloads, Vec::new()).complete(*progress, timeline);
-        if core.config.verify_after {
-            verify_marks(pause);
-            timeline.end_phase("Verify Marks");
-        }
+        let dead = Marking::remark(pause, Vec::new(), *progress, timeline);
 
         // Clearing references took some from dead objects. That must be counted before they are swept.
         // SAFETY: the world is stopped.
@@ -227,7 +221,7 @@ impl<'a> Collector<'a, '_> {
 
     /// Gives back the pages of the empty regions that the capacity does not cover, or of all.
     fn give_back(&self, all: bool) -> Option<()> {
-        let (memory, Counted { regions, counts, log }) = (&self.core.memory, self.counted);
+        let (memory, Counted { regions, counts, log, .. }) = (&self.core.memory, self.counted);
         let supply = Supply::gather(regions, &memory.old);
         // Some slack keeps pages from going back and forth.
         let excess = usize::try_from(-supply.affordable)

@@ -11,7 +11,7 @@ use crate::collect::references::{Discovery, Reachability, SoftPolicy};
 use crate::collect::trace::{Tracer, trace};
 use crate::collect::work_list::{Task, WorkList};
 use crate::object::WORD;
-use crate::object::header::{self, AGE_SHIFT, FORWARDED, HASHED_IN_PLACE, KEPT};
+use crate::object::header::{self, AGE_SHIFT, HASHED_IN_PLACE, KEPT, destination};
 use crate::object::reference::RawRef;
 use crate::object::shape_table::Scan;
 use crate::object::view::{Field, Object};
@@ -37,17 +37,6 @@ pub struct Copier<'a, P> {
     discovery: Discovery,
     /// The object that was copied last.
     last: RawRef,
-}
-
-/// Where the object with this first word went, if a worker has claimed it.
-#[inline(always)]
-fn destination(object: RawRef, first_word: u64) -> Option<RawRef> {
-    let header = first_word as u32;
-    (header & (FORWARDED | KEPT) != 0).then_some(if header & KEPT != 0 {
-        object
-    } else {
-        RawRef((first_word >> 32) as u32)
-    })
 }
 
 #[inline(always)]
@@ -164,7 +153,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
             // The overrun of the last object of a space may overlap a copy at the start of the next.
             unsafe { from.copy_to(to, OVERRUN) };
         }
-        let forwarding = u64::from(FORWARDED) | u64::from(copy.0) << 32;
+        let forwarding = header::forwarding_to(copy);
         if !SHARED {
             cell.store(forwarding, Relaxed);
         } else if let Err(winner) = cell.compare_exchange(first_word, forwarding, Relaxed, Relaxed) {

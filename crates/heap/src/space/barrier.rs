@@ -1,0 +1,73 @@
+//! The write barrier, as Rust code applies it: it dirties a card, or logs the field if references are counted.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Counted, Memory};
+use crate::object::reference::RawRef;
+use crate::object::view::Field;
+
+impl Memory {
+    /// The write barrier: call it before storing `value` in a field of `holder`.
+    #[inline(always)]
+    pub fn record_store(&self, holder: RawRef, field: Field, value: RawRef) {
+        if !self.in_young_space(holder) && self.is_remembered(value) {
+            self.remember(field);
+        }
+    }
+
+    /// The write barrier for a field whose holder is unknown, and which may lie outside the heap.
+    #[inline(always)]
+    pub fn record_store_at(&self, field: Field, value: RawRef) {
+        if self.is_remembered(value) && self.needs_barrier(field) {
+            self.remember(field);
+        }
+    }
+
+    #[inline(always)]
+    fn is_remembered(&self, value: RawRef) -> bool {
+        value.0 >= self.remembered_from.load(Relaxed)
+    }
+
+    /// In a pause: whether cards are to note references to old objects too.
+    pub fn remember_old_values(&self, is_marking: bool) {
+        self.remembered_from
+            .store(if is_marking { self.old.start } else { self.large.start } as u32, Relaxed);
+    }
+
+    #[inline(always)]
+    fn needs_barrier(&self, field: Field) -> bool {
+        self.addresses(self.old.start..self.eden.start).contains(&field.address())
+    }
+
+    #[inline(never)]
+    fn remember(&self, field: Field) {
+        match &self.counted {
+            Some(counted) => counted.log.record(field),
+            None => self.cards.dirty(field),
+        }
+    }
+
+    /// The write barrier after a reference has been written where there was none, possibly outside the heap.
+    #[inline(always)]
+    pub fn record_new_field(&self, field: Field) {
+        if !self.needs_barrier(field) {
+            return;
+        }
+        match &self.counted {
+            Some(Counted { log, .. }) if field.address() >= self.address(self.large.start) => {
+                log.record_new(field)
+            }
+            Some(Counted { log, .. }) => log.record_place(field, RawRef::NULL),
+            None if self.is_remembered(field.get()) => self.cards.dirty(field),
+            None => {}
+        }
+    }
+
+    /// The write barrier before a reference gives way to other data, possibly outside the heap.
+    #[inline(always)]
+    pub fn record_vanishing_field(&self, field: Field) {
+        if let Some(counted) = self.counted.as_ref().filter(|_| self.needs_barrier(field)) {
+            counted.log.record_place(field, field.get());
+        }
+    }
+}
