@@ -104,7 +104,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             [] => format!("over {LIMIT_SECONDS} s"),
             runs => {
                 let (seconds, megabytes) = (runs.iter().map(|run| run.0), runs.iter().map(|run| run.1));
-                format!("{:.2} s, {:.0} MB", median(seconds), median(megabytes))
+                format!("{:.3} s, {:.0} MB", median(seconds), median(megabytes))
             }
         });
         println!("| {} | {} |", PEERS[peer].0, cells.join(" | "));

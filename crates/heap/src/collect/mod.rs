@@ -29,6 +29,7 @@ use crate::mutator::claim::{Claim, Request};
 use crate::object::layout::{Domain, Shape};
 use crate::object::reference::RawRef;
 use crate::raw::{Heap, Pause};
+use crate::sizing::FullCollection;
 
 /// How hard a full collection tries.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -221,14 +222,18 @@ impl Pause<'_> {
         let timeline = &mut collection.timeline;
         core.cycles.abandon();
         core.memory.holes.iter().for_each(|holes| core.mark_sweep.abandon(core, holes));
-        let dead = match &core.memory.counted {
+        let young = core.memory.eden.used() + core.memory.survivor().used();
+        let old = core.memory.old.used();
+        let (dead, survived) = match &core.memory.counted {
             Some(counted) => core.regional.compact_all(self, counted, soft, timeline),
             None => full::mark_compact(self, FullPlan { soft, waste_permille }, timeline),
         };
         self.after_failure = false;
         // SAFETY: no instance was marked, and the collection has removed the dead ones.
         unsafe { core.unregister_shapes(self.free_domains(&dead, timeline)) };
-        core.policy.lock().after_full(&core.memory, wanted, self.reported_until.elapsed());
+        let freed_in_old = (old + survived).saturating_sub(core.memory.old.used());
+        let full = FullCollection { pause: self.reported_until.elapsed(), young, survived, freed_in_old };
+        core.policy.lock().after_full(&core.memory, wanted, &full);
         self.end(collection, &Survival::default());
     }
 

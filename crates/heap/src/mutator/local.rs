@@ -7,6 +7,8 @@ use crate::sys::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 /// The poll word of a thread that should stop.
 const ARMED: usize = usize::MAX;
+/// The bytes of a buffer that are set aside for plain data at a time.
+const DATA_PIECE: usize = 4096;
 
 /// The part of a mutator that compiled code reads and that other threads signal.
 #[derive(Default)]
@@ -27,6 +29,9 @@ pub struct MutatorLocal {
     pub(super) always_armed: AtomicBool,
     /// The domain of the object that the thread is allocating.
     pub(crate) allocating_in: AtomicU32,
+    /// What is left of the piece of a buffer that is set aside for plain data.
+    data_top: AtomicUsize,
+    data_end: AtomicUsize,
 }
 
 impl MutatorLocal {
@@ -116,6 +121,21 @@ impl MutatorLocal {
         })
     }
 
+    /// As [`MutatorLocal::bump`], but among other small objects that hold no references. The rest then lie closer
+    /// together, so a program that follows references misses the caches less.
+    #[inline(always)]
+    pub(crate) fn bump_data(&self, bytes: usize) -> Option<usize> {
+        let mut top = self.data_top.load(Relaxed);
+        if top + bytes > self.data_end.load(Relaxed) {
+            let piece = (bytes <= DATA_PIECE / 8).then(|| self.bump(DATA_PIECE)).flatten();
+            let Some(piece) = piece else { return self.bump(bytes) };
+            self.data_end.store(piece + DATA_PIECE, Relaxed);
+            top = piece;
+        }
+        self.data_top.store(top + bytes, Relaxed);
+        Some(top)
+    }
+
     pub(super) fn unused_bytes(&self) -> usize {
         self.end.load(Relaxed).saturating_sub(self.top.load(Relaxed))
     }
@@ -126,6 +146,9 @@ impl MutatorLocal {
 
     /// Replaces the buffer. What was left of the old one stays zero, which a heap walk skips.
     pub(crate) fn set_buffer(&self, addresses: Range<usize>) {
+        if addresses.is_empty() {
+            self.data_end.store(0, Relaxed);
+        }
         self.claimed.store(self.allocated_bytes(), Relaxed);
         self.top.store(addresses.start, Relaxed);
         self.end.store(addresses.end, Relaxed);

@@ -7,7 +7,7 @@ use super::Brand;
 use super::drops;
 use super::gc::{Gc, value_offset};
 use super::mutator::Mutator;
-use super::shapes::{self, Register};
+use super::shapes::{self, Key, Register};
 use super::trace::{Holds, Trace, Visitor};
 use crate::AllocError;
 use crate::object::{WORD, view};
@@ -73,12 +73,25 @@ impl<'gc> Context<'gc> {
     }
 
     #[inline(always)]
-    pub(super) fn shape(self, id: TypeId, register: Register) -> Result<Shape, AllocError> {
+    pub(super) fn shape<T: ?Sized + 'static>(self, register: Register) -> Result<Shape, AllocError> {
+        self.cached_shape::<T>()
+            .map_or_else(|| self.look_up_shape(TypeId::of::<T>(), shapes::key::<T>, register), Ok)
+    }
+
+    #[inline(always)]
+    fn cached_shape<T: ?Sized + 'static>(self) -> Option<Shape> {
+        let (key, shape) = self.mutator.shapes.entry(TypeId::of::<T>()).get();
+        std::ptr::fn_addr_eq(key, shapes::key::<T> as Key).then_some(shape)
+    }
+
+    /// Two crates may each have their own key for one type.
+    #[cold]
+    fn look_up_shape(self, id: TypeId, key: Key, register: Register) -> Result<Shape, AllocError> {
         let entry = self.mutator.shapes.entry(id);
-        if entry.get().0 != id {
-            entry.set((id, self.mutator.heap.shape(id, register)?));
-        }
-        Ok(entry.get().1)
+        let (cached, shape) = entry.get();
+        let shape = if cached() == id { shape } else { self.mutator.heap.shape(id, register)? };
+        entry.set((key, shape));
+        Ok(shape)
     }
 
     /// A zeroed object. The caller makes it a valid one of its shape before the session ends.
@@ -107,10 +120,8 @@ impl<'gc> Context<'gc> {
         if std::mem::needs_drop::<T>() {
             return self.alloc_guarded(value);
         }
-        let (id, register): (_, Register) = (TypeId::of::<T::Of<'static>>(), shapes::register_value::<T>);
-        let (cached, shape) = self.mutator.shapes.entry(id).get();
         let bytes = (value_offset::<T>() + size_of::<T>()).next_multiple_of(WORD);
-        if cached == id
+        if let Some(shape) = self.cached_shape::<T::Of<'static>>()
             && let Some(address) = self.mutator.raw.local().bump(bytes)
         {
             // SAFETY: the buffer is this thread's, zeroed and young, so no barrier is needed.
@@ -120,8 +131,20 @@ impl<'gc> Context<'gc> {
                 Self::wrap(RawRef::at((address - self.base) / WORD))
             });
         }
-        // No call is given the value, so that it need never lie on the stack.
-        let object = self.allocate_instance(id, register)?;
+        // A call that took a large value would make it lie on the stack. One that left a small value behind would
+        // make the quick path save registers.
+        if size_of::<T>() <= 2 * WORD { self.alloc_apart(value) } else { self.alloc_slowly(value) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn alloc_apart<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
+        self.alloc_slowly(value)
+    }
+
+    #[inline(always)]
+    fn alloc_slowly<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
+        let object = self.allocate_instance::<T>()?;
         // SAFETY: the object is new, and has the shape of a `T`.
         unsafe {
             self.address(object).add(value_offset::<T>()).cast::<T>().write(value);
@@ -132,8 +155,8 @@ impl<'gc> Context<'gc> {
 
     #[cold]
     #[inline(never)]
-    fn allocate_instance(self, id: TypeId, register: Register) -> Result<RawRef, AllocError> {
-        self.allocate(self.shape(id, register)?, 0)
+    fn allocate_instance<T: Trace<'gc>>(self) -> Result<RawRef, AllocError> {
+        self.allocate(self.shape::<T::Of<'static>>(shapes::register_value::<T>)?, 0)
     }
 
     /// # Safety
@@ -147,7 +170,7 @@ impl<'gc> Context<'gc> {
 
     fn alloc_guarded<T: Trace<'gc>>(self, value: T) -> Result<Gc<'gc, T>, AllocError> {
         let guard = drops::Guard::for_type::<T>(self)?;
-        let object = self.allocate_instance(TypeId::of::<T::Of<'static>>(), shapes::register_value::<T>)?;
+        let object = self.allocate_instance::<T>()?;
         // SAFETY: the object is new, and has the shape of a `T`.
         unsafe {
             self.initialize(self.address(object).add(value_offset::<T>()).cast(), value);
@@ -196,15 +219,27 @@ impl<'gc> Context<'gc> {
         self.alloc_copy(text.as_bytes()).map(|bytes| unsafe { Self::wrap(bytes.raw()) })
     }
 
+    /// A zeroed slice of plain data, if it fits in the thread's buffer.
+    #[inline(always)]
+    fn allocate_data<T: Trace<'gc>>(self, shape: Shape, length: usize) -> Option<RawRef> {
+        let length = u32::try_from(length).ok().filter(|_| T::HOLDS == Holds::Nothing)?;
+        let bytes = (ELEMENTS_OFFSET + length as usize * size_of::<T>()).next_multiple_of(WORD);
+        let address = self.mutator.raw.local().bump_data(bytes)?;
+        // SAFETY: the buffer is this thread's.
+        unsafe { (address as *mut [u32; 2]).write([shape.header(), length]) };
+        Some(RawRef::at((address - self.base) / WORD))
+    }
+
     /// `elements` yields exactly `length` values, and may panic only if they are plain.
     fn alloc_from<T: Trace<'gc>>(
         self,
         length: usize,
         elements: impl Iterator<Item = T>,
     ) -> Result<Gc<'gc, [T]>, AllocError> {
-        let shape = self.shape(TypeId::of::<[T::Of<'static>]>(), shapes::register_slice::<T>)?;
+        let shape = self.shape::<[T::Of<'static>]>(shapes::register_slice::<T>)?;
         let guard = drops::Guard::for_type::<T>(self)?;
-        let object = self.allocate(shape, length)?;
+        let object =
+            self.allocate_data::<T>(shape, length).map_or_else(|| self.allocate(shape, length), Ok)?;
         // SAFETY: the object is new, and has room for `length` elements.
         unsafe {
             let first = self.address(object).add(ELEMENTS_OFFSET).cast::<T>();

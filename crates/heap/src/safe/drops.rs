@@ -48,7 +48,7 @@ impl Guard {
     }
 
     fn new(cx: Context<'_>) -> Result<Guard, AllocError> {
-        let object = cx.allocate(cx.shape(TypeId::of::<Guard>(), register)?, 0)?;
+        let object = cx.allocate(cx.shape::<Guard>(register)?, 0)?;
         // SAFETY: null is always valid.
         let slot = unsafe { cx.raw().new_slot(SlotKind::Strong, RawRef::NULL) }?;
         Ok(Guard { object, slot, heap: cx.raw().clone() })

@@ -34,18 +34,26 @@ impl Registered {
 }
 
 /// The shapes that one mutator used last, so that allocation takes no lock.
-pub struct ShapeCache([Cell<(TypeId, Shape)>; CACHED]);
+pub struct ShapeCache([Cell<(Key, Shape)>; CACHED]);
+
+/// Names a type by a function that gives its id. Equal addresses mean equal ids, and are quicker to compare.
+pub type Key = fn() -> TypeId;
+
+#[inline(never)]
+pub fn key<T: ?Sized + 'static>() -> TypeId {
+    TypeId::of::<T>()
+}
 
 impl Default for ShapeCache {
     fn default() -> Self {
-        ShapeCache(std::array::from_fn(|_| Cell::new((TypeId::of::<ShapeCache>(), Shape(0)))))
+        ShapeCache(std::array::from_fn(|_| Cell::new((key::<ShapeCache> as Key, Shape(0)))))
     }
 }
 
 impl ShapeCache {
     /// A type's only possible entry. Its index is a constant once this is inlined.
     #[inline(always)]
-    pub fn entry(&self, id: TypeId) -> &Cell<(TypeId, Shape)> {
+    pub fn entry(&self, id: TypeId) -> &Cell<(Key, Shape)> {
         let mut hasher = rustc_hash::FxHasher::default();
         id.hash(&mut hasher);
         &self.0[hasher.finish() as usize % CACHED]

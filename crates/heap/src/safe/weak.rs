@@ -1,6 +1,5 @@
 //! References that do not keep their targets alive.
 
-use std::any::TypeId;
 use std::marker::PhantomData;
 
 use super::Brand;
@@ -46,7 +45,7 @@ impl<'gc, K: ?Sized, V: ?Sized> Ephemeron<'gc, K, V> {
     pub fn new(cx: Context<'gc>, key: Gc<'gc, K>, value: Gc<'gc, V>) -> Result<Self, AllocError> {
         let register =
             |heap: &raw::Heap| register_reference(heap, "tenure_heap::Ephemeron", Strength::Ephemeron, 16);
-        let object = cx.allocate(cx.shape(TypeId::of::<Strength>(), register)?, 0)?;
+        let object = cx.allocate(cx.shape::<Strength>(register)?, 0)?;
         // SAFETY: the object is new and has both fields, and the brand shows that the references are valid.
         unsafe {
             cx.raw().store(object, REFERENT, key.raw());

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use super::average::Average;
 use super::geometry::{Freedom, GRAIN, Geometry, MIN_YOUNG, round_down};
+use super::skipping::{FullCollection, Skipping};
 use crate::collect::young::Survival;
 use crate::config::Config;
 use crate::object::WORD;
@@ -53,6 +54,7 @@ pub struct Adaptive {
     ages: [usize; 16],
     /// By age: the share of the survivor's objects that lately lived through one more scavenge.
     lives_on: [f64; 16],
+    skipping: Skipping,
     last_scavenge: Instant,
     last_full: Instant,
 }
@@ -73,6 +75,7 @@ impl Adaptive {
             promotion_rate: Average::default(),
             survived: Average::default(),
             ages: [0; 16],
+            skipping: Skipping::default(),
             last_scavenge: Instant::now(),
             last_full: Instant::now(),
             first_young,
@@ -85,6 +88,10 @@ impl Adaptive {
         self.young_target
     }
 
+    pub fn skips_scavenges(&self) -> bool {
+        self.skipping.is_on
+    }
+
     pub fn expected_promotion(&self, young_used: usize) -> usize {
         (young_used as f64 * self.promotion_rate.padded().min(1.0)) as usize
     }
@@ -93,6 +100,7 @@ impl Adaptive {
     pub fn after_scavenge(&mut self, memory: &Memory, survival: &Survival, pause: Duration) -> u32 {
         let cost = pause.as_secs_f64() / self.last_scavenge.elapsed().as_secs_f64();
         self.young_cost.add(cost);
+        self.skipping.after_scavenge(survival);
         self.last_scavenge = Instant::now();
         self.promotion_rate.add(survival.promoted as f64 / survival.collected.max(1) as f64);
         // One costly scavenge lifts the mean for long, but only costly ones should grow eden.
@@ -160,9 +168,9 @@ impl Adaptive {
         memory: &Memory,
         allowed: RangeInclusive<usize>,
         wanted: Option<usize>,
-        pause: Duration,
+        full: &FullCollection,
     ) {
-        let cost = pause.as_secs_f64() / self.last_full.elapsed().as_secs_f64();
+        let cost = full.pause.as_secs_f64() / self.last_full.elapsed().as_secs_f64();
         let idle = wanted.is_none() && self.last_scavenge <= self.last_full;
         (self.last_scavenge, self.last_full) = (Instant::now(), Instant::now());
         self.live = memory.old.used();
@@ -176,19 +184,35 @@ impl Adaptive {
         }
         // Without this, one burst of promotion would make every later collection full.
         self.promotion_rate.add(self.promotion_rate.mean() / 2.0);
+        if wanted.is_some() && self.pause_goal.is_none() && self.geometry.freedom == Freedom::Whole {
+            let room = self.budget(self.live).saturating_sub(self.live);
+            self.skipping.after_full(full, room, room.saturating_sub(self.young_target).max(room / 2));
+        } else {
+            self.skipping.reset();
+        }
         self.divide(memory, wanted.unwrap_or(0));
     }
 
+    /// The share of the young generation that the old one keeps free for the next promotion.
+    fn reserve_rate(&self) -> f64 {
+        self.promotion_rate.padded().clamp(MIN_PROMOTION_RATE, 1.0)
+    }
+
+    /// The size of the whole heap.
+    fn budget(&self, old_used: usize) -> usize {
+        let least_old = self.live + (self.young_target as f64 * self.reserve_rate()) as usize;
+        let budget = (self.old_target.max(least_old) + self.young_target).max(old_used + MIN_YOUNG);
+        budget.next_multiple_of(GRAIN).clamp(self.geometry.initial_size, self.geometry.max_size)
+    }
+
     fn divide(&mut self, memory: &Memory, wanted: usize) {
-        let Geometry { initial_size, max_size, max_young, max_old, freedom, .. } = self.geometry;
+        let Geometry { initial_size, max_size, max_young, max_eden, max_old, freedom, .. } = self.geometry;
         // An allocation too big for a small eden goes to the old generation.
         let old_used = memory.old.used() + if wanted > MIN_YOUNG / 4 { wanted } else { 0 };
-        let rate = self.promotion_rate.padded().clamp(MIN_PROMOTION_RATE, 1.0);
-        let least_old = self.live + (self.young_target as f64 * rate) as usize;
-        let budget = (self.old_target.max(least_old) + self.young_target).max(old_used + MIN_YOUNG);
-        let budget = budget.next_multiple_of(GRAIN).clamp(initial_size, max_size);
-
-        let young = if budget.max(old_used + self.young_target) < max_size && freedom == Freedom::Whole {
+        let (rate, budget) = (self.reserve_rate(), self.budget(old_used));
+        let young = if self.skipping.is_on {
+            budget.saturating_sub(old_used + GRAIN).min(max_eden)
+        } else if budget.max(old_used + self.young_target) < max_size && freedom == Freedom::Whole {
             // Trading room between the generations costs page faults, which only a heap at its limit repays.
             self.young_target
         } else if freedom == Freedom::Whole {
@@ -202,7 +226,11 @@ impl Adaptive {
         let spare = if old_used + GRAIN > max_old { max_size } else { budget.min(initial_size) };
         let young = round_down(young.max(spare.saturating_sub(max_old))).max(MIN_YOUNG);
 
-        let survivor = if memory.eden.used() > 0 { 0 } else { self.survivor_target.min(young / 4) };
+        let survivor = if memory.eden.used() > 0 || self.skipping.is_on {
+            0
+        } else {
+            self.survivor_target.min(young / 4)
+        };
         let survivor = round_down(survivor).max(GRAIN);
         let occupied = memory.survivor().used().next_multiple_of(GRAIN).max(GRAIN);
         memory.survivor().set_capacity(occupied);

@@ -9,6 +9,7 @@ pub mod geometry;
 pub mod pager;
 mod pause_goal;
 mod residency;
+mod skipping;
 
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,6 +20,7 @@ use self::average::Average;
 use self::cycle_trigger::CycleTrigger;
 use self::geometry::{Freedom, GRAIN, Geometry, round_down};
 use self::pause_goal::PauseGoal;
+pub use self::skipping::FullCollection;
 use crate::collect::young::Survival;
 use crate::config::{Collector, Config};
 use crate::event::Trigger;
@@ -100,6 +102,9 @@ impl Policy {
     pub fn expected_survival(&self, memory: &Memory) -> (usize, usize) {
         // Survival grows with eden, so it is kept as a share of eden.
         let of_eden = |share: &Average| (share.padded().min(1.0) * memory.eden.capacity() as f64) as usize;
+        if self.adaptive.as_ref().is_some_and(Adaptive::skips_scavenges) {
+            return (0, 0);
+        }
         let surviving = of_eden(&self.survival_rate) + memory.survivor().used();
         if self.pause_goal.is_some() {
             // Survival comes in bursts, and faulting their pages in would take several times the goal.
@@ -116,6 +121,7 @@ impl Policy {
     pub fn can_scavenge(&self, memory: &Memory) -> bool {
         let young = memory.eden.used() + memory.survivor().used();
         let (limit, expected) = match &self.adaptive {
+            Some(adaptive) if adaptive.skips_scavenges() => return false,
             Some(adaptive) => (memory.old.capacity(), adaptive.expected_promotion(young)),
             None => (self.old_limit(memory), young.min(self.promoted.padded() as usize)),
         };
@@ -182,12 +188,13 @@ impl Policy {
     }
 
     /// `wanted` is the size of the allocation that the collection ran for, if it ran for one.
-    pub fn after_full(&mut self, memory: &Memory, wanted: Option<usize>, pause: Duration) {
+    pub fn after_full(&mut self, memory: &Memory, wanted: Option<usize>, full: &FullCollection) {
         self.grew_to_promote = false;
         self.used_after = memory.eden.used() + memory.old.used();
         // Without this, one burst of promotion would make every later collection full.
         self.promoted.add(self.promoted.mean() / 2.0);
-        let cost = (self.paused_since_full + pause).as_secs_f64() / self.last_full.elapsed().as_secs_f64();
+        let cost =
+            (self.paused_since_full + full.pause).as_secs_f64() / self.last_full.elapsed().as_secs_f64();
         (self.last_full, self.paused_since_full) = (Instant::now(), Duration::ZERO);
         if wanted.is_some() {
             self.count_overhead(cost);
@@ -195,7 +202,7 @@ impl Policy {
 
         let allowed = self.allowed_old(memory);
         if let Some(adaptive) = &mut self.adaptive {
-            adaptive.after_full(memory, allowed, wanted, pause);
+            adaptive.after_full(memory, allowed, wanted, full);
             return;
         }
         self.resize_old(memory);

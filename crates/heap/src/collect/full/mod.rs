@@ -30,8 +30,9 @@ pub struct FullPlan {
     pub waste_permille: usize,
 }
 
-/// Collects, and returns the domains that died. Their slots are null, but nothing of theirs is freed yet.
-pub fn mark_compact(pause: &Pause<'_>, request: FullPlan, timeline: &mut Timeline) -> Vec<Domain> {
+/// Collects, and returns the domains that died and the young words that lived. The domains' slots are null, but
+/// nothing of theirs is freed yet.
+pub fn mark_compact(pause: &Pause<'_>, request: FullPlan, timeline: &mut Timeline) -> (Vec<Domain>, usize) {
     let core = pause.heap().core();
     let (memory, tables) = (&core.memory, &core.full_tables);
     let parallel = match core.config.collector {
@@ -67,7 +68,7 @@ pub fn mark_compact(pause: &Pause<'_>, request: FullPlan, timeline: &mut Timelin
     chunk_spans(memory).into_iter().chain([large_chunks]).for_each(|chunks| tables.clear_chunks(chunks));
     reset_spaces(core, &plan, large_old, large_young);
     timeline.end_phase("Reclaim");
-    dead_domains
+    (dead_domains, census.live() - census.live_in_old())
 }
 
 /// No old-to-young reference will be left, or else no scavenge will run before the next full collection.

@@ -164,7 +164,7 @@ impl Regional {
         counted: &Counted,
         soft: SoftPolicy,
         timeline: &mut Timeline,
-    ) -> Vec<Domain> {
+    ) -> (Vec<Domain>, usize) {
         let (core, state) = (pause.heap().core(), &mut *self.0.lock());
         let memory = &core.memory;
         if let Phase::Sweeping(sweep) = state.enter(Phase::Counting, counted) {
@@ -179,11 +179,11 @@ impl Regional {
 
         let former_top = memory.old.top();
         // A region has no way to tell of dead words, so none may stay.
-        let dead = full::mark_compact(pause, FullPlan { soft, waste_permille: 0 }, timeline);
+        let outcome = full::mark_compact(pause, FullPlan { soft, waste_permille: 0 }, timeline);
         counted.regions.rebuild(&memory.old, former_top);
         *state = State { counter: Counter::recount(pause, counted), was_active: true, ..State::default() };
         timeline.end_phase("Count");
-        dead
+        outcome
     }
 
     /// In a pause: tells the objects that a trace found dead. Their fields and shapes mean nothing any more.
