@@ -14,6 +14,7 @@ use super::workers::AbortOnPanic;
 use super::{Effort, mark_sweep, regional};
 use crate::event::{Cause, CycleNotice, GcKind};
 use crate::raw::{Heap, MutatorLocal, Pause, WeakHeap};
+use crate::sys::cpu::run_in_background;
 
 #[derive(Default)]
 pub struct Cycles(Arc<Shared>);
@@ -117,6 +118,7 @@ impl Wake for Shared {
 impl Shared {
     fn serve(&self, heap: WeakHeap) {
         let _abort = AbortOnPanic;
+        run_in_background();
         let mut idle_after = None;
         loop {
             let is_idle = self.await_work(idle_after);

@@ -3,11 +3,30 @@
 use super::work_list::When;
 use crate::object::WORD;
 use crate::object::reference::RawRef;
+use crate::object::view::{Field, Object};
 use crate::space::Memory;
 use crate::sys::cpu::prefetch;
 
 /// Within this many words of the last object, memory is in the cache or on its way.
 const NEAR: usize = 32;
+
+/// Visits the fields of a mapped object, which lay at `origin`, in the order in which to stack them: the one whose
+/// target was made next to it comes last, and so is followed first.
+///
+/// A Java object is made before its constructor's arguments, and a Rust value after its parts.
+#[inline(always)]
+pub fn for_each_to_stack(view: &Object<'_>, origin: RawRef, mut visit: impl FnMut(Field)) {
+    let mut map = view.entry.map;
+    if map.count_ones() < 2
+        || view.mapped(map.trailing_zeros()).get().position().wrapping_sub(origin.position()) >= NEAR
+    {
+        return view.for_each_mapped(visit);
+    }
+    while map != 0 {
+        visit(view.mapped(map.ilog2()));
+        map ^= 1 << map.ilog2();
+    }
+}
 
 /// Starts to fetch an object that is to be visited after `last`.
 ///

@@ -149,9 +149,16 @@ impl<'a> Object<'a> {
     pub fn for_each_mapped(&self, mut visit: impl FnMut(Field)) {
         let mut map = self.entry.map;
         while map != 0 {
-            visit(Field(self.address + 4 * map.trailing_zeros() as usize));
+            visit(self.mapped(map.trailing_zeros()));
             map &= map - 1;
         }
+    }
+
+    /// The field for a set bit of the shape's map.
+    #[inline(always)]
+    pub fn mapped(&self, bit: u32) -> Field {
+        debug_assert!(self.entry.map >> bit & 1 != 0);
+        Field(self.address + 4 * bit as usize)
     }
 
     /// Skips the elements of an array that lie outside `within`.

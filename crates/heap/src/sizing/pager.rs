@@ -10,6 +10,7 @@ use std::thread::JoinHandle;
 
 use parking_lot::{Condvar, Mutex};
 
+use crate::sys::cpu::run_in_background;
 use crate::sys::mapping::{HUGE_PAGE_BYTES, populate};
 
 /// Drop it before the memory that it populates.
@@ -66,6 +67,7 @@ impl Pager {
 
 impl Shared {
     fn serve(&self) {
+        run_in_background();
         let mut orders = self.orders.lock();
         while !orders.closing {
             let Some(range) = orders.ranges.pop_front() else {

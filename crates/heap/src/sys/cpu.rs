@@ -42,3 +42,9 @@ pub fn prefetch_to_write(address: usize) {
         std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, readonly, preserves_flags))
     };
 }
+
+/// Keeps this thread from taking the processor of the thread that wakes it. Its share of time stays the same.
+pub fn run_in_background() {
+    // SAFETY: the parameters are valid for the call. A refusal only costs speed.
+    unsafe { libc::sched_setscheduler(0, libc::SCHED_BATCH, &libc::sched_param { sched_priority: 0 }) };
+}

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Phase;
-use crate::collect::locality::approach;
+use crate::collect::locality::{approach, for_each_to_stack};
 use crate::collect::work_list::{Task, WorkList};
 use crate::core::Core;
 use crate::event::Reclaimed;
@@ -39,6 +39,8 @@ pub struct Counter {
     spare: Vec<Vec<RawRef>>,
     /// No large array that was freed reached further.
     freed_large_end: usize,
+    /// Dead objects side by side, whose room is given up as one.
+    dead_run: Range<usize>,
 }
 
 impl Counter {
@@ -190,7 +192,7 @@ impl Counter {
                 #[inline(always)]
                 || self.decrement(core, counted, phase),
             );
-            core.memory.old.refund(words);
+            self.finish_freeing(core, counted, words);
             core.statistics
                 .lock()
                 .add_reclaimed(Reclaimed { by_counting: (words * WORD) as u64, ..Reclaimed::default() });
@@ -254,7 +256,10 @@ impl Counter {
                 counts.set(object, 0);
                 self.tasks.push(Task::slice(object, 0));
             } else {
-                view.for_each_field(|field| self.decrement_later(field.get()));
+                match view.entry.scan {
+                    Scan::Map => for_each_to_stack(&view, object, |field| self.decrement_later(field.get())),
+                    _ => view.for_each_field(|field| self.decrement_later(field.get())),
+                }
                 freed += self.free(core, counted, object, &view);
             }
         }
@@ -277,7 +282,8 @@ impl Counter {
         0
     }
 
-    /// Removes a dead object, and returns the words that the caller is to refund.
+    /// Removes a dead object. Before its step ends, the caller passes the words that this returns to
+    /// [`Counter::finish_freeing`].
     #[inline(always)]
     pub fn free(&mut self, core: &Core, counted: &Counted, object: RawRef, view: &Object<'_>) -> usize {
         let (memory, words) = (&core.memory, object.position()..object.position() + view.words());
@@ -290,10 +296,24 @@ impl Counter {
             self.freed_large_end = self.freed_large_end.max(words.end);
             return memory.large.free_old(object);
         }
-        memory.old_starts.unset_range(words.start..words.start + 1);
-        counted.regions.vacate(words.clone());
+        if words.start == self.dead_run.end {
+            self.dead_run.end = words.end;
+        } else {
+            vacate(memory, counted, std::mem::replace(&mut self.dead_run, words.clone()));
+        }
         words.len()
     }
+
+    pub fn finish_freeing(&mut self, core: &Core, counted: &Counted, words: usize) {
+        vacate(&core.memory, counted, take(&mut self.dead_run));
+        core.memory.old.refund(words);
+    }
+}
+
+#[inline(always)]
+fn vacate(memory: &Memory, counted: &Counted, words: Range<usize>) {
+    memory.old_starts.unset_range(words.clone());
+    counted.regions.vacate(words);
 }
 
 /// Whether a marking or a scan may have an object on a list that is not checked for dead ones.

@@ -61,7 +61,7 @@ impl Sweep {
             Piece::Slice(..) => {}
             Piece::Array(array) => free(array),
         }
-        memory.old.refund(words);
+        counter.finish_freeing(core, counted, words);
         core.statistics
             .lock()
             .add_reclaimed(Reclaimed { by_tracing: (words * WORD) as u64, ..Reclaimed::default() });

@@ -6,7 +6,7 @@ use super::buffer::{CopyBuffer, OVERRUN};
 use super::promoter::{Place, Promoter};
 use super::remembered::{RememberedSet, positions_of};
 use super::{Scavenge, Survival};
-use crate::collect::locality::approach;
+use crate::collect::locality::{approach, for_each_to_stack};
 use crate::collect::references::{Discovery, Reachability, SoftPolicy};
 use crate::collect::trace::{Tracer, trace};
 use crate::collect::work_list::{Task, WorkList};
@@ -197,6 +197,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
             return destination(object, winner).unwrap_or(object);
         }
         self.scavenge.failed.store(true, Relaxed);
+        self.last = object;
         // SAFETY: the object is claimed and stays.
         self.scan(object, unsafe { self.memory.object(object) });
         object
@@ -206,7 +207,9 @@ impl<'a, P: Promoter> Copier<'a, P> {
     #[inline(always)]
     fn scan(&mut self, object: RawRef, view: Object<'_>) {
         match view.entry.scan {
-            Scan::Map => view.for_each_mapped(
+            Scan::Map => for_each_to_stack(
+                &view,
+                self.last,
                 #[inline(always)]
                 |field| self.queue(field),
             ),
