@@ -1,6 +1,6 @@
 import java.util.function.IntUnaryOperator;
 
-// options: -XX:UpgradeThreshold=100
+// options: -XX:+IgnoreUnrecognizedVMOptions -XX:UpgradeThreshold=100
 /** Range tests that become one comparison, loops that are split by a test, and loops that only count. */
 public class CompiledBranches {
     static final long[] EDGES = {
