@@ -43,6 +43,18 @@ public class CompiledBranches {
         return sum;
     }
 
+    /** Splitting leaves one copy with only the quick way to allocate, so no phi holds the array. */
+    static int scratch(int length, int rare) {
+        // A method that makes no call is not compiled again.
+        int sum = "".intern().length();
+        for (int i = 0; i < 8; i++) {
+            byte[] bytes = new byte[length];
+            bytes[1] += (byte) (i + 1);
+            sum += i == rare ? java.util.Arrays.hashCode(bytes) : bytes[1];
+        }
+        return sum;
+    }
+
     static long idle(int from, int to) {
         int i = from;
         int count = 0;
@@ -65,9 +77,10 @@ public class CompiledBranches {
         for (int i = 0; i < 30_000; i++) {
             sum = 31 * sum + ranges((int) EDGES[i % EDGES.length], EDGES[i / 7 % EDGES.length]);
             sum += split(values, i % 6, i % 5 < 2, operators[i % 2]) + applyAll(values, operators[i % 2]);
-            sum += idle(i % 37 - 20, i % 91 - 30);
+            sum += idle(i % 37 - 20, i % 91 - 30) + scratch(8 + i % 3, -1);
         }
         System.out.println(sum + " " + split(values, 0, false, null) + " " + split(values, 5, true, null));
+        System.out.println(scratch(8, 3));
         for (int edge : new int[] {Integer.MIN_VALUE + 20, Integer.MAX_VALUE - 100}) {
             System.out.println(idle(edge, edge + 80) + " " + idle(edge + 50, edge));
         }

@@ -61,8 +61,10 @@ fn local_fields(graph: &Graph, flow: &Flow) -> Fields {
     for &value in all {
         let node = &graph[value];
         let mut escaping = &node.args[..];
-        if matches!(node.op, Op::Allocate { .. }) && node.args.len() < 2 {
+        if matches!(node.op, Op::Allocate { .. }) {
             local.objects.push(value);
+            // A state cannot describe an array whose size is computed, so it stays, and so must its contents.
+            escapes[value.index()] |= node.args.len() > 1;
         } else if node.op == Op::KeepAlive {
             continue;
         } else if let Some((object, access)) = accessed_field(graph, value) {
