@@ -46,13 +46,13 @@ public class CompiledBranches {
     /** Splitting leaves one copy with only the quick way to allocate, so no phi holds the array. */
     static int scratch(int length, int rare) {
         // A method that makes no call is not compiled again.
-        int sum = "".intern().length();
+        int[] sum = {"".intern().length()};
         for (int i = 0; i < 8; i++) {
             byte[] bytes = new byte[length];
             bytes[1] += (byte) (i + 1);
-            sum += i == rare ? java.util.Arrays.hashCode(bytes) : bytes[1];
+            sum[0] += i == rare ? java.util.Arrays.hashCode(bytes) : bytes[1];
         }
-        return sum;
+        return sum[0];
     }
 
     static long idle(int from, int to) {

@@ -38,16 +38,30 @@ impl Bodies {
 
 impl Body {
     /// `None` if a loop has two ways in. Entering an inner loop can give an outer one a second way; then the
-    /// code before `entry` is left out.
+    /// code before `entry` is left out. So it is for an innermost loop, which would otherwise merge with the one
+    /// around it and lose its counter. The interpreter soon enters the outer loop instead.
     pub fn new(method: &Method, entry: Pc) -> Option<Self> {
         let code = tenure_vm::code::register_code(method)
             .ok()
             .filter(|code| code.instructions.len() <= u16::MAX.into())?;
         let live = RegisterSets::live(&code);
         let ignored = ignored::find(method, &code, &live);
-        let blocks = [0, entry].into_iter().find_map(|floor| Blocks::new(&code, &ignored, entry, floor))?;
+        let floors = if is_innermost_loop(&code, entry) { [entry, 0] } else { [0, entry] };
+        let blocks = floors.into_iter().find_map(|floor| Blocks::new(&code, &ignored, entry, floor))?;
         Some(Self { code, live, blocks })
     }
+}
+
+fn is_innermost_loop(code: &RegisterCode, header: Pc) -> bool {
+    let goes_back = |&pc: &Pc| {
+        let mut found = false;
+        code.each_successor(pc, |next| found |= next == header);
+        found
+    };
+    let end = (header..code.instructions.len() as Pc).rfind(|pc| header != 0 && goes_back(pc));
+    end.is_some_and(|end| {
+        !code.instructions[header as usize + 1..=end as usize].contains(&Instruction::LoopHeader)
+    })
 }
 
 pub struct Blocks {
