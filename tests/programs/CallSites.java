@@ -59,7 +59,7 @@ public class CallSites {
         return List.of(type.isHidden(), type.isSynthetic(), type.getNestHost(), List.of(type.getInterfaces()),
                 Arrays.stream(type.getDeclaredFields()).map(field -> field.getName() + field.getType()).toList(),
                 Arrays.stream(type.getDeclaredMethods()).map(method -> method.getName()).sorted().toList(),
-                type.getName().replaceAll("\\d+/0x.*", "")).toString();
+                type.getName().replaceAll("\\d*/0x.*", "")).toString();
     }
 
     @SuppressWarnings({"unchecked", "rawtypes"})

@@ -273,7 +273,8 @@ static void *visit(void *is_daemon) {
     jobject thread =
         JNI(CallStaticObjectMethod, class, JNI(GetStaticMethodID, class, "currentThread", "()Ljava/lang/Thread;"));
     call_main(env, "collect");
-    show(env, thread);
+    show(env, JNI(CallObjectMethod, thread, JNI(GetMethodID, class, "getName", "()Ljava/lang/String;")));
+    show(env, JNI(CallObjectMethod, thread, JNI(GetMethodID, class, "getThreadGroup", "()Ljava/lang/ThreadGroup;")));
     show(env, JNI(FindClass, "NativeCalls"));
     say(env, "%d %d", before, JNI(CallBooleanMethod, thread, JNI(GetMethodID, class, "isDaemon", "()Z")));
     (*vm)->DetachCurrentThread(vm);

@@ -22,4 +22,4 @@ pub use attributes::{Attributes, Code};
 pub use constant_pool::{Constant, ConstantPool, MemberRef, Tag};
 pub use descriptor::{BasicType, MethodDescriptor};
 pub use flags::AccessFlags;
-pub use parse::{ClassFile, MAX_MAJOR_VERSION, Member, ParseError, Version};
+pub use parse::{ClassFile, Member, ParseError, Version};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::{Environment, Error};
 
-/// The one JDK release whose library the VM knows how to boot.
-pub const JDK_FEATURE: u32 = 17;
+/// The JDK releases whose libraries the VM knows how to boot.
+const RELEASES: [u16; 2] = [17, 21];
 
 /// Folders whose children are JDKs; a relative one is under the user's home.
 const USUAL_FOLDERS: &[&str] = &[
@@ -29,6 +29,8 @@ pub struct Jdk {
     pub home: PathBuf,
     /// As in `17.0.15`.
     pub version: String,
+    /// The first number of the version.
+    pub release: u16,
 }
 
 impl Jdk {
@@ -42,7 +44,7 @@ impl Jdk {
         self.home.join("lib/modules")
     }
 
-    /// Takes the first JDK 17 from `JAVA_HOME`, `PATH` and the usual folders.
+    /// Takes the first JDK 17 or 21 from `JAVA_HOME`, `PATH` and the usual folders.
     pub fn find(environment: &Environment) -> Result<Jdk, Error> {
         let java_home = environment.var("JAVA_HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
         let path = environment.var("PATH").unwrap_or_default();
@@ -61,7 +63,7 @@ impl Jdk {
     fn first_of(homes: impl Iterator<Item = PathBuf>) -> Result<Jdk, Error> {
         let mut others = Vec::new();
         for jdk in homes.filter_map(|home| Jdk::at(&home)) {
-            if jdk.version.split(['.', '-', '+']).next().and_then(|n| n.parse().ok()) == Some(JDK_FEATURE) {
+            if RELEASES.contains(&jdk.release) {
                 return Ok(jdk);
             }
             let line = format!("\nFound Java {} in {}, which does not fit.", jdk.version, jdk.home.display());
@@ -70,7 +72,7 @@ impl Jdk {
             }
         }
         Err(Error::new(format!(
-            "found no JDK {JDK_FEATURE}, whose class library Tenure runs.{}\n\
+            "found no JDK 17 or 21, whose class library Tenure runs.{}\n\
              Install one (Debian and Ubuntu: sudo apt install openjdk-17-jdk-headless; \
              Fedora: sudo dnf install java-17-openjdk-devel), or set JAVA_HOME to its folder.",
             others.concat()
@@ -80,7 +82,9 @@ impl Jdk {
     fn at(home: &Path) -> Option<Jdk> {
         let release = fs::read_to_string(home.join("release")).ok()?;
         let version = release.lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?;
-        let jdk = Jdk { home: fs::canonicalize(home).ok()?, version: version.trim_matches('"').to_owned() };
+        let version = version.trim_matches('"').to_owned();
+        let release = version.split(['.', '-', '+']).next()?.parse().ok()?;
+        let jdk = Jdk { home: fs::canonicalize(home).ok()?, version, release };
         (jdk.version.starts_with("1.") || jdk.modules_image().is_file()).then_some(jdk)
     }
 }
@@ -107,10 +111,10 @@ mod tests {
     #[test]
     fn another_release_is_passed_over_or_named() {
         let root = tempfile::tempdir().unwrap();
-        let (newer, right) = (fake_jdk(root.path(), "21.0.2"), fake_jdk(root.path(), "17.0.9"));
+        let (newer, right) = (fake_jdk(root.path(), "25.0.2"), fake_jdk(root.path(), "17.0.9"));
 
         assert_eq!(Jdk::first_of([newer.clone(), right].into_iter()).unwrap().version, "17.0.9");
         let message = Jdk::first_of([newer].into_iter()).unwrap_err().to_string();
-        assert!(message.contains("Java 21.0.2") && message.contains("apt install"), "{message}");
+        assert!(message.contains("Java 25.0.2") && message.contains("apt install"), "{message}");
     }
 }

@@ -23,7 +23,7 @@ pub use environment::Environment;
 pub use error::Error;
 pub use flags::{Flag, FlagInfo, Flags, Origin, Value, format_size, parse_size};
 pub use help::flag_reference;
-pub use jdk::{JDK_FEATURE, Jdk};
+pub use jdk::Jdk;
 pub use jdk_command::JdkCommand;
 pub use launch::{Launch, Main, Stream};
 pub use log::{Decorator, Level, LogConfig, LogOutput, LogTarget};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::{Environment, Flag, Flags, JDK_FEATURE, Jdk, Main, class_path};
+use crate::{Environment, Flag, Flags, Jdk, Main, class_path};
 
 /// Where Linux distributions keep JNI libraries.
 const LIBRARY_FOLDERS: &str = "/usr/java/packages/lib:/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:\
@@ -33,7 +33,7 @@ impl Properties {
             ("java.vm.version", format!("{}+tenure-{}", jdk.version, env!("CARGO_PKG_VERSION"))),
             ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
             ("java.vm.specification.vendor", "Oracle Corporation".into()),
-            ("java.vm.specification.version", JDK_FEATURE.to_string()),
+            ("java.vm.specification.version", jdk.release.to_string()),
             ("java.vm.compressedOopsMode", "Zero based".into()),
             ("jdk.debug", "release".into()),
             ("sun.java.launcher", "SUN_STANDARD".into()),

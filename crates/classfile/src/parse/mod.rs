@@ -9,7 +9,8 @@ use crate::{AccessFlags, Attributes, ConstantPool, Tag, names};
 use reader::Reader;
 
 /// The class file version of Java 17.
-pub const MAX_MAJOR_VERSION: u16 = 61;
+/// The newest release whose class files can be read.
+const NEWEST_JAVA: u16 = 21;
 const MIN_MAJOR_VERSION: u16 = 45;
 const MAGIC: u32 = 0xcafe_babe;
 
@@ -60,23 +61,29 @@ pub struct Version {
 }
 
 impl Version {
+    /// What a release's compiler writes.
+    pub const fn of_java(release: u16) -> Self {
+        Self { major: release + 44, minor: 0 }
+    }
+
     /// Whether the file may be loaded only with `--enable-preview`, which the caller must check.
     pub fn uses_preview(self) -> bool {
         self.major >= 56 && self.minor == u16::MAX
     }
 
-    fn check(self) -> Result<()> {
+    fn check(self, runtime: u16) -> Result<()> {
+        let newest = Self::of_java(runtime).major;
         let Self { major, minor } = self;
         let java = i32::from(major) - 44;
         let problem = if major < MIN_MAJOR_VERSION {
             format!("was compiled with an invalid major version (class file version {major}.{minor})")
-        } else if major > MAX_MAJOR_VERSION {
+        } else if major > newest {
             format!(
                 "has been compiled by a more recent version of the Java Runtime (class file version \
                  {major}.{minor}): it needs Java {java}, and this runtime recognizes class file versions up to \
-                 {MAX_MAJOR_VERSION}.0 (Java 17)"
+                 {newest}.0 (Java {runtime})"
             )
-        } else if self.uses_preview() && major != MAX_MAJOR_VERSION {
+        } else if self.uses_preview() && major != newest {
             format!("(class file version {major}.{minor}) was compiled with preview features of Java {java}")
         } else if major >= 56 && minor != 0 && !self.uses_preview() {
             format!(
@@ -127,12 +134,17 @@ impl<'a> ClassFile<'a> {
     /// A `trusted` file is checked only as far as finding its parts needs. An error's text is written to
     /// follow the name of the class.
     pub fn parse(bytes: &'a [u8], trusted: bool) -> Result<Self> {
+        Self::parse_for(NEWEST_JAVA, bytes, trusted)
+    }
+
+    /// As [`ClassFile::parse`], but refuses what is too new for a release of Java.
+    pub fn parse_for(runtime: u16, bytes: &'a [u8], trusted: bool) -> Result<Self> {
         ensure!(u32::try_from(bytes.len()).is_ok(), 0, "Class file is larger than 4 GiB");
         let mut reader = Reader::new(bytes, 0);
         let magic = reader.u32()?;
         ensure!(magic == MAGIC, 0, "Incompatible magic value {magic}");
         let version = Version { minor: reader.u16()?, major: reader.u16()? };
-        version.check()?;
+        version.check(runtime)?;
         let mut file = Self {
             bytes,
             version,

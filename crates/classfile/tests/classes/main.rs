@@ -91,7 +91,7 @@ fn every_method_decodes() {
 fn a_newer_class_names_the_java_that_it_needs() {
     let mut bytes = library::named("java/lang/Object").bytes.to_vec();
     bytes[7] = 65;
-    let error = ClassFile::parse(&bytes, false).unwrap_err();
+    let error = ClassFile::parse_for(17, &bytes, false).unwrap_err();
     assert!(matches!(&error, ParseError::UnsupportedVersion(message) if message.contains("needs Java 21")));
 }
 

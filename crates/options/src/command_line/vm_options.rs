@@ -197,7 +197,7 @@ impl VmOptions {
                     .extend(path.split(':').filter(|entry| !entry.is_empty()).map(Into::into));
             }
             ("-Xbootclasspath" | "-Xbootclasspath/p", _) => {
-                return Err("JDK 17 has no such option; use --patch-module or -Xbootclasspath/a".into());
+                return Err("the JDK has no such option; use --patch-module or -Xbootclasspath/a".into());
             }
             ("-javaagent", agent) => {
                 let jar = agent.split('=').next().unwrap_or(agent);

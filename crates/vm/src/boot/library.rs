@@ -43,6 +43,10 @@ fn run_phases(thread: &mut Attached) -> JResult<()> {
     prepare_errors(thread)?;
     // Its first use may be to wrap a `StackOverflowError`, with no stack left to initialise it on.
     jdk::INVOCATION_TARGET.initialized(thread)?;
+    if jdk::is_21() {
+        // Its reflection works through method handles, once this says that they may be used.
+        jdk::HANDLE_NATIVES.initialized(thread)?;
+    }
     // It prints its own errors, on standard error and without a stack trace.
     if jdk::SYSTEM_INIT_PHASE_2.call(thread, args![true, false])?.primitive::<i32>() != 0 {
         exit(1);

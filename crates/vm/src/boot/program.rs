@@ -65,15 +65,27 @@ fn run_main(thread: &mut JavaThread, mode: i32, what: &str) -> JResult<()> {
         return Ok(());
     }
     ensure_initialized(thread, class)?;
+    let (is_static, takes_arguments) = jdk::form_of_main(thread)?;
+    let descriptor: &[u8] = if takes_arguments { b"([Ljava/lang/String;)V" } else { b"()V" };
     let Some(main) =
-        class.find_class_method(b"main", b"([Ljava/lang/String;)V").filter(|main| main.is_static())
+        class.find_class_method(b"main", descriptor).filter(|main| main.is_static() == is_static)
     else {
         throw!(thread, NoSuchMethodError, "main");
     };
-    let string = jdk::STRING.load(thread)?;
-    let arguments =
-        new_object_array(thread, string, &launch.args, |thread, argument| platform_string(thread, argument))?;
-    thread.call(main, args![arguments]).map(drop)
+    let mut arguments = Vec::new();
+    if !is_static {
+        let Some(constructor) = class.find_method(b"<init>", b"()V") else {
+            throw!(thread, NoSuchMethodError, "{class}.<init>()V");
+        };
+        arguments.push(thread.construct(constructor, &[])?.into());
+    }
+    if takes_arguments {
+        let string = jdk::STRING.load(thread)?;
+        let texts =
+            new_object_array(thread, string, &launch.args, |thread, text| platform_string(thread, text))?;
+        arguments.push(texts.into());
+    }
+    thread.call(main, &arguments).map(drop)
 }
 
 /// The launcher's Java side halts the VM when it cannot load the main class. Adds what it does not say.

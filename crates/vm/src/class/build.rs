@@ -68,7 +68,7 @@ impl Class {
             methods: MetaSlice::EMPTY,
             nest_host: AtomicMeta::none(),
             file: MetaSlice::EMPTY,
-            version: Version { major: tenure_classfile::MAX_MAJOR_VERSION, minor: 0 },
+            version: Version::of_java(crate::vm().launch.jdk.release),
             this_index: 0,
             modifiers: 0.into(),
             remembered_as: 0.into(),

@@ -102,17 +102,19 @@ fn primitive_contents(object: Obj<'_>) -> Vec<u8> {
 
 /// Objects that static final fields hold, in classes that make their own in every run.
 fn per_run_constants(thread: &JavaThread) -> FxHashMap<u32, Meta<Field>> {
-    let makes_its_own = |class: &Meta<Class>| {
-        class.is_initialized() && !jdk::ARCHIVE_READERS.iter().any(|&name| class.name == name)
-    };
-    let fields = all_classes().into_iter().filter(makes_its_own).flat_map(|class| class.declared_fields());
-    let constants = fields
+    let initialized = all_classes().into_iter().filter(|class| class.is_initialized());
+    let constants = initialized
+        .flat_map(|class| class.declared_fields())
         .filter(|field| field.is_static() && field.flags.is_final() && field.kind == BasicType::Reference);
     let held =
         constants.filter_map(|field| Some((field.class.mirror(thread).reference_field(&field)?, field)));
-    held.filter(|&(object, _)| !jdk::STRING.has_instance(object))
+    let (saved, mut own): (FxHashMap<_, _>, FxHashMap<_, _>) = held
+        .filter(|&(object, _)| !jdk::STRING.has_instance(object))
         .map(|(object, field)| (object.bits(), field))
-        .collect()
+        .partition(|(_, field)| jdk::ARCHIVE_READERS.iter().any(|&name| field.class.name == name));
+    // A constant that is merely `Set.of()` gets its object from the image, rather than the other way round.
+    own.retain(|object, _| !saved.contains_key(object));
+    own
 }
 
 /// Makes the loaders forget this process's class path and packages.

@@ -49,7 +49,7 @@ pub fn resolve_call_site(
             return Ok(target);
         }
         let arguments = bootstrap_arguments(thread, class, index, class.pool().dynamic(index))?;
-        call_linker(thread, class, &jdk::LINK_CALL_SITE, arguments)
+        call_linker(thread, class, jdk::call_site_linker(), arguments)
     };
     let publish = |target| {
         let site = Unit::of(&class).arena.alloc(CallSite { method, bci, target, next: AtomicMeta::none() });

@@ -158,7 +158,7 @@ fn method_handle(
     jdk::LINK_HANDLE_CONSTANT.call(thread, arguments).map(Value::handle)
 }
 
-/// The leading arguments of the library's two linkers: the caller, the constant's index, the bootstrap
+/// The leading arguments of the library's two linkers: the caller, the bootstrap
 /// method, a name, a type, and the static arguments.
 pub(super) fn bootstrap_arguments(
     thread: &mut JavaThread,
@@ -184,7 +184,8 @@ pub(super) fn bootstrap_arguments(
     // The library passes a lone argument by itself, unless that could be mistaken for none or for several.
     let lone = thread.deref(statics).filter(|array| array.length() == 1).and_then(|array| array.element(0));
     let statics = thread.root(lone.filter(|argument| !argument.class().is_array())).or(statics);
-    Ok(args![class.mirror_handle(thread), i32::from(index), bootstrap, name, kind, statics].to_vec())
+    Ok([&jdk::linker_caller(class.mirror_handle(thread), index), &args![bootstrap, name, kind, statics][..]]
+        .concat())
 }
 
 fn dynamic_constant(
@@ -194,5 +195,5 @@ fn dynamic_constant(
     dynamic: DynamicRef<'_>,
 ) -> JResult<Option<Handle>> {
     let arguments = bootstrap_arguments(thread, class, index, dynamic)?;
-    jdk::LINK_DYNAMIC_CONSTANT.call(thread, &arguments).map(Value::handle)
+    jdk::constant_linker().call(thread, &arguments).map(Value::handle)
 }

@@ -11,6 +11,7 @@ pub(crate) fn injected_fields(class: &[u8]) -> &'static [(&'static str, &'static
     match class {
         b"java/lang/Class" => &[("vmClass", "I"), ("vmProtectionDomain", OBJECT), ("vmSigners", OBJECT)],
         b"java/lang/ClassLoader" => &[("vmLoader", "I"), ("vmAnchor", OBJECT)],
+        b"java/lang/Thread" if super::is_21() => &[("vmScopedValueCache", OBJECT)],
         b"java/lang/Module" => &[("vmModule", "I")],
         b"java/lang/invoke/MemberName" => &[("vmTarget", "I")],
         _ => &[],

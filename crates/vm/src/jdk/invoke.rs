@@ -66,12 +66,6 @@ known! {
             LINK_METHOD = "linkMethod"
                 "(Ljava/lang/Class;ILjava/lang/Class;Ljava/lang/String;Ljava/lang/Object;[Ljava/lang/Object;)\
                  Ljava/lang/invoke/MemberName;",
-            LINK_CALL_SITE = "linkCallSite"
-                "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;\
-                 [Ljava/lang/Object;)Ljava/lang/invoke/MemberName;",
-            LINK_DYNAMIC_CONSTANT = "linkDynamicConstant"
-                "(Ljava/lang/Object;ILjava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)\
-                 Ljava/lang/Object;",
         }
     }
 }

@@ -183,7 +183,7 @@ impl KnownMethod {
 /// ```text
 /// known! {
 ///     pub THREAD = "java/lang/Thread" {
-///         fields { THREAD_NAME: Object = "name", THREAD_PRIORITY: i32 = "priority" }
+///         fields { THREAD_NAME: Object = "name", THREAD_ID: i64 = "tid" }
 ///         methods { THREAD_RUN = "run" "()V" }
 ///     }
 /// }

@@ -74,15 +74,12 @@ known! {
     pub THREAD = "java/lang/Thread" {
         fields {
             THREAD_NAME: Object = "name",
-            THREAD_PRIORITY: i32 = "priority",
-            THREAD_DAEMON: bool = "daemon",
             THREAD_INTERRUPTED: bool = "interrupted",
             THREAD_CONTROL: i64 = "eetop",
-            THREAD_STACK_SIZE: i64 = "stackSize",
             THREAD_ID: i64 = "tid",
-            THREAD_STATUS: i32 = "threadStatus",
             THREAD_ACCESS_CONTEXT: Object = "inheritedAccessControlContext",
             THREAD_PARK_BLOCKER: Object = "parkBlocker",
+            THREAD_VALUE_CACHE: Object = "vmScopedValueCache",
         }
         methods {
             THREAD_NEW_NAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
@@ -92,11 +89,11 @@ known! {
             THREAD_DISPATCH_UNCAUGHT = "dispatchUncaughtException" "(Ljava/lang/Throwable;)V",
         }
     }
+    pub VIRTUAL_THREAD = "java/lang/BaseVirtualThread" {}
     pub THREAD_GROUP = "java/lang/ThreadGroup" {
         methods {
             GROUP_NEW_SYSTEM = "<init>" "()V",
             GROUP_NEW_CHILD = "<init>" "(Ljava/lang/Void;Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
-            GROUP_ADD = "add" "(Ljava/lang/Thread;)V",
         }
     }
 

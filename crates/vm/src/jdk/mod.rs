@@ -6,6 +6,7 @@ mod invoke;
 mod known;
 mod lang;
 mod reflect;
+mod release;
 mod services;
 
 pub(crate) use archive::{
@@ -16,4 +17,5 @@ pub use invoke::*;
 pub use known::{KnownClass, KnownField, KnownMethod, Object};
 pub use lang::*;
 pub use reflect::*;
+pub use release::*;
 pub use services::*;

@@ -56,7 +56,4 @@ known! {
         fields { BUFFER_ADDRESS: i64 = "address", BUFFER_CAPACITY: i32 = "capacity" }
     }
     pub DIRECT_BUFFER = "sun/nio/ch/DirectBuffer" {}
-    pub DIRECT_BYTE_BUFFER = "java/nio/DirectByteBuffer" {
-        methods { DIRECT_BYTE_BUFFER_NEW = "<init>" "(JI)V" }
-    }
 }

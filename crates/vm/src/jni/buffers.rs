@@ -1,13 +1,13 @@
 //! JNI's functions on direct buffers.
 
 use crate::object::{Handle, Obj};
-use crate::{JResult, JavaThread, args, jdk, throw};
+use crate::{JResult, JavaThread, jdk, throw};
 
 pub(crate) fn new_direct_buffer(thread: &mut JavaThread, address: i64, capacity: i64) -> JResult<Handle> {
     let Ok(capacity) = i32::try_from(capacity) else {
         throw!(thread, IllegalArgumentException, "a buffer cannot have a capacity of {capacity}");
     };
-    jdk::DIRECT_BYTE_BUFFER_NEW.construct(thread, args![address, capacity])
+    jdk::wrap_memory(thread, address, capacity)
 }
 
 fn direct(thread: &JavaThread, buffer: Option<Handle>) -> Option<Obj<'_>> {

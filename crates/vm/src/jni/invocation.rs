@@ -41,6 +41,7 @@ extern "C" fn is_supported(version: i32) -> bool {
         JNI_VERSION_10,
     ]
     .contains(&version)
+        || crate::jdk::is_21() && [JNI_VERSION_19, JNI_VERSION_20, JNI_VERSION_21].contains(&version)
 }
 
 #[unsafe(export_name = "JNI_GetCreatedJavaVMs")]

@@ -44,6 +44,11 @@ pub(crate) fn find_in_base_library(name: &str) -> Option<CFunction> {
     }
 }
 
+#[unsafe(export_name = "JVM_LoadZipLibrary")]
+extern "C" fn load_zip() -> *mut c_void {
+    open_in_jdk("libzip.so").unwrap_or(std::ptr::null_mut())
+}
+
 #[unsafe(export_name = "JVM_LoadLibrary")]
 unsafe extern "C" fn load(path: *const c_char, throws: bool) -> *mut c_void {
     // SAFETY: libjava passes a string, from a native method.

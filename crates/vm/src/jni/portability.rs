@@ -94,6 +94,17 @@ extern "C" fn heeds_container() -> bool {
     vm().launch.flags.use_container_support
 }
 
+/// The library then reads the limits of the process's cgroups, and finds none outside a container.
+#[unsafe(export_name = "JVM_IsContainerized")]
+extern "C" fn may_be_in_container() -> bool {
+    heeds_container()
+}
+
+#[unsafe(export_name = "JVM_PrintWarningAtDynamicAgentLoad")]
+extern "C" fn warns_of_late_agents() -> bool {
+    true
+}
+
 /// RMI collects if this many milliseconds pass without a full collection.
 #[unsafe(export_name = "JVM_MaxObjectInspectionAge")]
 extern "C" fn time_since_full_collection() -> i64 {

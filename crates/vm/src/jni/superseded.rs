@@ -50,6 +50,16 @@ never_called! {
     JVM_TotalMemory JVM_WaitForReferencePendingList JVM_Yield
 }
 
+// The same in JDK 21. With no continuations, it makes no call about a virtual thread.
+never_called! {
+    JVM_CurrentCarrierThread JVM_EnsureMaterializedForStackWalk_func JVM_FindScopedValueBindings
+    JVM_GetClassFileVersion JVM_GetNextThreadIdOffset JVM_GetStackTrace JVM_IsContinuationsSupported
+    JVM_IsFinalizationEnabled JVM_IsForeignLinkerSupported JVM_IsPreviewEnabled
+    JVM_RegisterContinuationMethods JVM_ReportFinalizationComplete JVM_ScopedValueCache JVM_SetCurrentThread
+    JVM_SetScopedValueCache JVM_SetStackWalkContinuation JVM_VirtualThreadEnd JVM_VirtualThreadHideFrames
+    JVM_VirtualThreadMount JVM_VirtualThreadStart JVM_VirtualThreadUnmount
+}
+
 // These serve libverify, the verifier for old class files. Tenure has its own.
 never_called! {
     JVM_FindClassFromClass JVM_GetCPClassNameUTF JVM_GetCPFieldClassNameUTF JVM_GetCPFieldModifiers

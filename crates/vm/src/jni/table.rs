@@ -1,14 +1,16 @@
 //! The JNI function table. A method or field knows its own type, so one function serves all ten variants.
 
-use jni_sys::{JNI_VERSION_10, JNINativeInterface_};
+use jni_sys::{JNI_VERSION_10, JNI_VERSION_21, JNINativeInterface_};
 
 use super::{
     CFunction, arrays, buffers, classes, entry, exceptions, fields, invocation, methods, references, strings,
 };
-use crate::{JResult, JavaThread};
+use crate::object::Handle;
+use crate::{JResult, JavaThread, jdk};
 
-/// `GetModule` is the last function of JNI 10.
-const LENGTH: usize = std::mem::offset_of!(JNINativeInterface_, v9.GetModule) / size_of::<CFunction>() + 1;
+/// `IsVirtualThread` is the last function of JNI 21.
+const LENGTH: usize =
+    std::mem::offset_of!(JNINativeInterface_, v19.IsVirtualThread) / size_of::<CFunction>() + 1;
 
 /// Each row gives the first function's name, what fills the cells from there on, and how often it repeats.
 macro_rules! table {
@@ -16,7 +18,7 @@ macro_rules! table {
         let mut table = [CFunction::NULL; LENGTH];
         let mut next = 4;
         $(
-            assert!(std::mem::offset_of!(JNINativeInterface_, v9.$first) == next * size_of::<CFunction>());
+            assert!(std::mem::offset_of!(JNINativeInterface_, v19.$first) == next * size_of::<CFunction>());
             let functions = [$($function),+];
             let start = next;
             while next < start + functions.len() $(* $times)? {
@@ -124,8 +126,13 @@ pub(super) static FUNCTIONS: [CFunction; LENGTH] = table! {
     GetDirectBufferCapacity: [entry(buffers::capacity)],
     GetObjectRefType: [entry(references::kind_of)],
     GetModule: [entry(classes::module_of)],
+    IsVirtualThread: [entry(is_virtual_thread)],
 };
 
 fn version(_: &mut JavaThread) -> JResult<i32> {
-    Ok(JNI_VERSION_10)
+    Ok(if jdk::is_21() { JNI_VERSION_21 } else { JNI_VERSION_10 })
+}
+
+fn is_virtual_thread(thread: &mut JavaThread, object: Option<Handle>) -> JResult<bool> {
+    Ok(thread.deref(object).is_some_and(|object| jdk::VIRTUAL_THREAD.has_instance(object)))
 }

@@ -75,8 +75,9 @@ pub fn define_class(
     let may_return = is_verified && definition.source.is_some() && definition.hidden.is_none();
     let candidate = may_return.then(|| Candidate::of(bytes)).flatten();
     let is_checked = candidate.as_ref().is_some_and(|candidate| candidate.has_passed_format_checks);
-    let file = ClassFile::parse(bytes, is_checked || (is_library && !is_verified))
-        .map_err(|error| throw_parse_error(thread, &error, definition))?;
+    let file =
+        ClassFile::parse_for(vm().launch.jdk.release, bytes, is_checked || (is_library && !is_verified))
+            .map_err(|error| throw_parse_error(thread, &error, definition))?;
     check_identity(thread, &file, &loader, definition)?;
 
     let name = definition.name.unwrap_or(file.name());

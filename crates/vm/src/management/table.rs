@@ -14,9 +14,10 @@ use crate::jni::{CFunction, CReference, Out, ThreadEnv, entry, in_vm};
 use crate::natives::string_array;
 use crate::object::{Handle, new_string};
 use crate::serviceability::command_bean;
-use crate::{JResult, JavaThread, diagnostics, throw};
+use crate::{JResult, JavaThread, diagnostics, jdk, throw};
 
-const VERSION: i32 = 0x2003_0000;
+const VERSION_OF_17: i32 = 0x2003_0000;
+const VERSION_OF_21: i32 = 0x2004_0000;
 
 /// One bit each for thresholds, compilation time, contention time, CPU time of this thread and of others,
 /// held monitors, held synchronizers, allocation by thread and diagnostic commands.
@@ -28,10 +29,11 @@ const RESET_PEAK_USAGE: i32 = 805;
 const USAGE_THRESHOLD: i32 = 901;
 const COLLECTION_THRESHOLD: i32 = 903;
 
+/// As JDK 17 has it.
 static TABLE: [CFunction; 40] = [
     CFunction::NULL,
     CFunction::NULL,
-    entry(|_: &mut JavaThread| Ok(VERSION)),
+    entry(|_: &mut JavaThread| Ok(if jdk::is_21() { VERSION_OF_21 } else { VERSION_OF_17 })),
     entry(optional_support),
     entry(threads::fill_infos),
     entry(memory::pools),
@@ -72,9 +74,23 @@ static TABLE: [CFunction; 40] = [
     entry(crate::natives::nothing),
 ];
 
+/// JDK 21 has the total of allocated bytes in an earlier place, which moves the rest along.
+static SHIFTED: [CFunction; 41] = {
+    let (mut table, mut index) = ([TABLE[32]; 41], 0);
+    while index < TABLE.len() {
+        table[index + (index >= 9) as usize] = TABLE[index];
+        index += 1;
+    }
+    table
+};
+
 #[unsafe(export_name = "JVM_GetManagement")]
 extern "C" fn table(version: i32) -> *const CFunction {
-    if version == VERSION { TABLE.as_ptr() } else { std::ptr::null() }
+    match version {
+        VERSION_OF_17 => TABLE.as_ptr(),
+        VERSION_OF_21 => SHIFTED.as_ptr(),
+        _ => std::ptr::null(),
+    }
 }
 
 fn unsupported(thread: &mut JavaThread, function: &str) -> JResult<()> {

@@ -18,6 +18,8 @@ const REFLECTION: &str = "jdk/internal/reflect/Reflection";
 
 #[rustfmt::skip]
 pub(super) const NATIVES: &[Native] = &[
+    native!(CLASS, "getClassAccessFlagsRaw0", "()I", access_flags),
+    native!(CLASS, "getClassFileVersion0", "()I", file_version),
     native!(CLASS, "registerNatives", "()V", nothing),
     native!(CLASS, "isInstance", "(Ljava/lang/Object;)Z", is_instance),
     native!(CLASS, "isAssignableFrom", "(Ljava/lang/Class;)Z", is_assignable_from),
@@ -235,4 +237,8 @@ fn permitted_subclasses(thread: &mut JavaThread, class: Meta<Class>) -> JResult<
     };
     let classes = resolvable(thread, class, indexes)?;
     class_array(thread, &classes).map(Some)
+}
+
+fn file_version(_: &mut JavaThread, class: Meta<Class>) -> JResult<i32> {
+    Ok(i32::from(class.version.minor) << 16 | i32::from(class.version.major))
 }

@@ -12,6 +12,13 @@ pub(super) const NATIVES: &[Native] = &[
     native!("jdk/internal/util/SystemProps$Raw", "vmProperties", "()[Ljava/lang/String;", properties),
     native!("java/util/concurrent/atomic/AtomicLong", "VMSupportsCS8", "()Z", answer::<true>),
 
+    native!("jdk/internal/misc/PreviewFeatures", "isPreviewEnabled", "()Z", |_: &mut JavaThread| Ok(vm().launch.enable_preview)),
+    native!("java/lang/ref/Finalizer", "isFinalizationEnabled", "()Z", answer::<true>),
+    // Only Flight Recorder would listen.
+    native!("java/lang/ref/Finalizer", "reportComplete", "(Ljava/lang/Object;)V", nothing),
+    native!("jdk/internal/vm/ContinuationSupport", "isSupported0", "()Z", answer::<false>),
+    native!("jdk/internal/vm/ForeignLinkerSupport", "isSupported0", "()Z", answer::<false>),
+
     // The library asks these only about lambda classes, which the start-up image does not hold.
     native!(CDS, "isSharingEnabled0", "()Z", answer::<false>),
     native!(CDS, "isDumpingArchive0", "()Z", answer::<false>),

@@ -16,6 +16,7 @@ pub(super) const NATIVES: &[Native] = &[
     native!(OBJECT, "hashCode", "()I", identity_hash),
     native!(OBJECT, "clone", "()Ljava/lang/Object;", clone_object),
     native!(OBJECT, "wait", "(J)V", wait),
+    native!(OBJECT, "wait0", "(J)V", wait),
     native!(OBJECT, "notify", "()V", notify_one),
     native!(OBJECT, "notifyAll", "()V", notify_all),
     native!("java/lang/System", "identityHashCode", "(Ljava/lang/Object;)I", identity_hash),

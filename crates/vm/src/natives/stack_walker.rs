@@ -15,6 +15,20 @@ const TRAVERSER: &str = "java/lang/StackStreamFactory$AbstractStackWalker";
 
 pub(super) const NATIVES: &[Native] = &[
     native!(TRAVERSER, "callStackWalk", "(JIII[Ljava/lang/Object;)Ljava/lang/Object;", begin),
+    native!(
+        TRAVERSER,
+        "callStackWalk",
+        "(JILjdk/internal/vm/ContinuationScope;Ljdk/internal/vm/Continuation;II[Ljava/lang/Object;)Ljava/lang/Object;",
+        |thread: &mut JavaThread,
+         walker: Handle,
+         mode: i64,
+         skipped: i32,
+         _: Option<Handle>,
+         _: Option<Handle>,
+         count: i32,
+         start: i32,
+         buffer: Handle| begin(thread, walker, mode, skipped, count, start, buffer)
+    ),
     native!(TRAVERSER, "fetchStackFrames", "(JJII[Ljava/lang/Object;)I", fetch),
 ];
 

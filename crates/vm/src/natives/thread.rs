@@ -1,7 +1,8 @@
 //! `java.lang.Thread`.
 
 use std::ffi::CString;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::Duration;
 
 use super::object::milliseconds;
 use super::throwable::new_stack_trace;
@@ -31,7 +32,20 @@ pub(super) const NATIVES: &[Native] = &[
     // Linux lets only root change a thread's priority, and has no interrupt event.
     native!(THREAD, "setPriority0", "(I)V", nothing),
     native!(THREAD, "clearInterruptEvent", "()V", nothing),
+    // JDK 21's. Each virtual thread has a platform thread of its own, so none has a carrier.
+    native!(THREAD, "currentCarrierThread", "()Ljava/lang/Thread;", current),
+    native!(THREAD, "yield0", "()V", give_way),
+    native!(THREAD, "sleep0", "(J)V", sleep_nanoseconds),
+    native!(THREAD, "getStackTrace0", "()Ljava/lang/Object;", stack_trace),
+    native!(THREAD, "getNextThreadIdOffset", "()J", |_: &mut JavaThread| Ok(NEXT_ID.as_ptr() as i64)),
+    native!(THREAD, "scopedValueCache", "()[Ljava/lang/Object;", value_cache),
+    native!(THREAD, "setScopedValueCache", "([Ljava/lang/Object;)V", set_value_cache),
+    // This serves only a search of the stack for bindings that the VM has cleared, and Tenure clears none.
+    native!(THREAD, "ensureMaterializedForStackWalk", "(Ljava/lang/Object;)V", nothing),
 ];
+
+/// The library counts it up itself. The main thread has 1.
+static NEXT_ID: AtomicI64 = AtomicI64::new(2);
 
 fn current(thread: &mut JavaThread) -> JResult<Option<Handle>> {
     Ok(thread.root(thread.object()))
@@ -45,6 +59,19 @@ fn give_way(thread: &mut JavaThread) -> JResult<()> {
 fn sleep(thread: &mut JavaThread, time: i64) -> JResult<()> {
     let duration = milliseconds(thread, time)?;
     sync::sleep(thread, duration)
+}
+
+fn sleep_nanoseconds(thread: &mut JavaThread, time: i64) -> JResult<()> {
+    sync::sleep(thread, Duration::from_nanos(time.try_into().unwrap_or(0)))
+}
+
+fn value_cache(thread: &mut JavaThread) -> JResult<Option<Handle>> {
+    Ok(thread.root(thread.object().and_then(|object| jdk::THREAD_VALUE_CACHE.get(object))))
+}
+
+fn set_value_cache(thread: &mut JavaThread, cache: Option<Handle>) -> JResult<()> {
+    thread.object().inspect(|&object| jdk::THREAD_VALUE_CACHE.set(object, thread.deref(cache)));
+    Ok(())
 }
 
 fn holds_lock(thread: &mut JavaThread, object: Handle) -> JResult<bool> {
@@ -115,6 +142,13 @@ fn stack_traces(thread: &mut JavaThread, targets: Handle) -> JResult<Handle> {
     new_object_array(thread, trace, &captures, |thread, capture| {
         capture.as_ref().map(|capture| new_stack_trace(thread, capture.positions())).transpose()
     })
+}
+
+fn stack_trace(thread: &mut JavaThread, target: Handle) -> JResult<Option<Handle>> {
+    let class = jdk::THREAD.load(thread)?;
+    let targets = new_object_array(thread, class, [target], |_, target| Ok(target))?;
+    let traces = stack_traces(thread, targets)?;
+    Ok(thread.root(traces.get(thread).element(0)))
 }
 
 fn set_native_name(thread: &mut JavaThread, target: Handle, name: Handle) -> JResult<()> {

@@ -15,7 +15,17 @@ pub(super) const NATIVES: &[Native] = &[
         ELEMENT,
         "initStackTraceElements",
         "([Ljava/lang/StackTraceElement;Ljava/lang/Throwable;)V",
-        describe_all
+        |thread: &mut JavaThread, elements: Handle, throwable: Handle| {
+            describe_all(thread, elements, backtrace::positions(throwable.get(thread)))
+        }
+    ),
+    native!(
+        ELEMENT,
+        "initStackTraceElements",
+        "([Ljava/lang/StackTraceElement;Ljava/lang/Object;I)V",
+        |thread: &mut JavaThread, elements: Handle, backtrace: Handle, depth: i32| {
+            describe_all(thread, elements, backtrace::positions_in(backtrace.get(thread), depth))
+        }
     ),
     native!(
         ELEMENT,
@@ -76,8 +86,7 @@ fn describe(thread: &mut JavaThread, element: Handle, position: Position) -> JRe
     Ok(())
 }
 
-fn describe_all(thread: &mut JavaThread, elements: Handle, throwable: Handle) -> JResult<()> {
-    let positions = backtrace::positions(throwable.get(thread));
+fn describe_all(thread: &mut JavaThread, elements: Handle, positions: Vec<Position>) -> JResult<()> {
     if positions.len() != elements.get(thread).length() {
         throw!(thread, IndexOutOfBoundsException);
     }

@@ -35,6 +35,7 @@ pub(super) const NATIVES: &[Native] = &[
         "(Ljdk/internal/misc/ScopedMemoryAccess$Scope;Ljdk/internal/misc/ScopedMemoryAccess$Scope$ScopedAccessError;)Z",
         close_scope
     ),
+    native!(SCOPED, "closeScope0", "(Ljdk/internal/foreign/MemorySessionImpl;)Z", close_scope),
 ];
 
 fn reflected_field(thread: &mut JavaThread, reflected: Handle, is_static: bool) -> JResult<Meta<Field>> {

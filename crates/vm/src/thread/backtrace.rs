@@ -135,18 +135,26 @@ pub fn positions(throwable: Obj<'_>) -> Vec<Position> {
     recorded(throwable).iter().map(position).collect()
 }
 
+/// The same, from the throwable's own fields.
+pub fn positions_in(backtrace: Obj<'_>, depth: i32) -> Vec<Position> {
+    frames_of(backtrace, depth).iter().map(position).collect()
+}
+
 /// Where a throwable was made, unless that was in a hidden frame.
 pub fn origin(throwable: Obj<'_>) -> Option<Position> {
     recorded(throwable).first().filter(|[_, bci]| bci & UNDER_HIDDEN == 0).map(position)
 }
 
 fn recorded(throwable: Obj<'_>) -> &[[i32; 2]] {
-    let Some(mut frames) = jdk::THROWABLE_BACKTRACE.get(throwable) else { return &[] };
+    let backtrace = jdk::THROWABLE_BACKTRACE.get(throwable);
+    backtrace.map_or(&[], |backtrace| frames_of(backtrace, jdk::THROWABLE_DEPTH.get(throwable)))
+}
+
+fn frames_of(mut frames: Obj<'_>, depth: i32) -> &[[i32; 2]] {
     if frames.class().component.is_some_and(|component| !component.is_primitive()) {
         frames = frames.element(0).expect("the frames come first");
     }
-    let depth = jdk::THROWABLE_DEPTH.get(throwable) as usize;
-    frames.elements::<i32>().as_chunks().0.get(..depth).unwrap_or_default()
+    frames.elements::<i32>().as_chunks().0.get(..depth as usize).unwrap_or_default()
 }
 
 /// The source line of a position, as `StackTraceElement` has it.

@@ -138,7 +138,7 @@ impl Attached {
             registry::end_start(thread.id);
             // The library adds the main thread to its group itself.
             if vm().is_booted() {
-                jdk::GROUP_ADD.call(thread, args![group, object])?;
+                jdk::join_group(thread, group, object)?;
             }
             Ok(())
         })

@@ -88,13 +88,14 @@ impl Site {
         Ok(class.methods.metas().find(|method| method.name == ADAPTER).expect("every spun class has one"))
     }
 
-    /// A name in the caller's package, such as `a/B$$Lambda$7`.
+    /// A name in the caller's package, such as `a/B$$Lambda$7`. JDK 21 leaves out the number.
     fn class_name(&self, role: &str, number: u64) -> Vec<u8> {
         let caller = self
             .caller
             .name
             .iter()
             .map(|&byte| if byte == b'+' && self.caller.is_hidden() { b'_' } else { byte });
-        caller.chain(format!("$${role}${number}").bytes()).collect()
+        let suffix = if jdk::is_21() { format!("$${role}") } else { format!("$${role}${number}") };
+        caller.chain(suffix.bytes()).collect()
     }
 }

@@ -176,7 +176,7 @@ impl ClassWriter {
         let superclass = self.class(b"java/lang/Object");
         let pool_size = u16::try_from(self.constants.count + 1).ok().filter(|_| !self.has_overlong_text)?;
         let flags = AccessFlags::FINAL | AccessFlags::SUPER | AccessFlags::SYNTHETIC;
-        let mut file = words([0xCAFE, 0xBABE, 0, tenure_classfile::MAX_MAJOR_VERSION, pool_size]);
+        let mut file = words([0xCAFE, 0xBABE, 0, tenure_classfile::Version::of_java(17).major, pool_size]);
         file.extend(self.constants.bytes);
         file.extend(words([flags.bits(), self.this, superclass]));
         for table in [self.interfaces, self.fields, self.methods, Table::default()] {

@@ -23,6 +23,7 @@ pub const NATIVES: &[Native] = &[
     native!(PERF, "createLong", "(Ljava/lang/String;IIJ)Ljava/nio/ByteBuffer;", new_number),
     native!(PERF, "createByteArray", "(Ljava/lang/String;II[BI)Ljava/nio/ByteBuffer;", new_text),
     native!(PERF, "attach", "(Ljava/lang/String;II)Ljava/nio/ByteBuffer;", attach),
+    native!(PERF, "attach0", "(I)Ljava/nio/ByteBuffer;", |thread: &mut JavaThread, this: Handle, pid: i32| attach(thread, this, None, pid)),
     native!(PERF, "detach", "(Ljava/nio/ByteBuffer;)V", detach),
     native!(PERF, "highResCounter", "()J", |_: &mut JavaThread| Ok(vm().started.elapsed().as_nanos() as i64)),
     native!(PERF, "highResFrequency", "()J", |_: &mut JavaThread| Ok(1_000_000_000_i64)),
