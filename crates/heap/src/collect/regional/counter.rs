@@ -21,6 +21,8 @@ use crate::sys::cpu::accelerated;
 
 /// The changes in one step, which a pause may have to wait for.
 const STEP: usize = 4096;
+/// A pause that needs room has to apply every listed increment before it can free anything.
+const MAX_INCREMENTS: usize = 1 << 22;
 
 #[derive(Default)]
 pub struct Counter {
@@ -155,8 +157,11 @@ impl Counter {
         self.increments.is_empty() && self.decrements.is_empty() && self.tasks.is_empty()
     }
 
-    pub fn backlog(&self) -> usize {
-        self.increments.iter().map(|(list, _)| list).chain(&self.decrements).map(Vec::len).sum()
+    /// Whether the lists are too long for an old generation of `words`.
+    pub fn is_far_behind(&self, words: usize) -> bool {
+        let increments: usize = self.increments.iter().map(|(list, _)| list.len()).sum();
+        let decrements: usize = self.decrements.iter().map(Vec::len).sum();
+        increments > MAX_INCREMENTS || decrements > words.max(MAX_INCREMENTS) / 2
     }
 
     /// The large arrays' positions that may have marks.

@@ -144,7 +144,7 @@ impl Regional {
         let (old, limit) = (&core.memory.old, core.policy.lock().old_limit(&core.memory));
         let mut state = self.0.lock();
         let mut has_worked = false;
-        while old.used() + words > limit || state.counter.backlog() > old.max.max(1 << 22) / 2 {
+        while old.used() + words > limit || state.counter.is_far_behind(old.max) {
             let has_nothing_to_free = matches!(state.phase, Phase::Compacting(_)) && state.counter.is_idle();
             if has_nothing_to_free {
                 state.enter(Phase::Counting, counted);
