@@ -74,8 +74,7 @@ impl<'gc> Context<'gc> {
 
     #[inline(always)]
     pub(super) fn shape<T: ?Sized + 'static>(self, register: Register) -> Result<Shape, AllocError> {
-        self.cached_shape::<T>()
-            .map_or_else(|| self.look_up_shape(TypeId::of::<T>(), shapes::key::<T>, register), Ok)
+        self.cached_shape::<T>().map_or_else(|| self.look_up_shape(shapes::key::<T>, register), Ok)
     }
 
     #[inline(always)]
@@ -86,7 +85,8 @@ impl<'gc> Context<'gc> {
 
     /// Two crates may each have their own key for one type.
     #[cold]
-    fn look_up_shape(self, id: TypeId, key: Key, register: Register) -> Result<Shape, AllocError> {
+    fn look_up_shape(self, key: Key, register: Register) -> Result<Shape, AllocError> {
+        let id = key();
         let entry = self.mutator.shapes.entry(id);
         let (cached, shape) = entry.get();
         let shape = if cached() == id { shape } else { self.mutator.heap.shape(id, register)? };

@@ -225,6 +225,26 @@ impl Graph {
         StateId(self.states.len() as u32 - 1)
     }
 
+    /// A state and its callers with each value replaced. `done` has the results so far for this replacement.
+    pub fn map_state(
+        &mut self,
+        state: StateId,
+        done: &mut FxHashMap<StateId, StateId>,
+        replace: &impl Fn(&mut Graph, Value) -> Value,
+    ) -> StateId {
+        if let Some(&new) = done.get(&state) {
+            return new;
+        }
+        let old = self[state].clone();
+        let caller = old.caller.map(|caller| self.map_state(caller, done, replace));
+        let mut registers = SmallVec::<[(u16, Value); 16]>::from_slice(self.registers_of(state));
+        registers.iter_mut().for_each(|(_, held)| *held = replace(self, *held));
+        let same = caller == old.caller && registers[..] == *self.registers_of(state);
+        let new = if same { state } else { self.add_state(old.method, (old.pc, old.bci), caller, registers) };
+        done.insert(state, new);
+        new
+    }
+
     pub fn registers_of(&self, state: StateId) -> &[(u16, Value)] {
         let Range { start, end } = self[state].registers;
         &self.registers[start as usize..end as usize]

@@ -3,7 +3,6 @@
 //! A state describes such an object by [`Op::Removed`], and deoptimisation builds it. Locking it only counts.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use crate::ir::flow::Flow;
 use crate::ir::{Access, Args, BinOp, BlockId, Callee, Graph, Op, Region, StateId, Ty, Value};
@@ -166,31 +165,26 @@ impl Replacer<'_> {
     }
 
     fn rewrite_state(&mut self, state: StateId) -> StateId {
-        if let Some(&done) = self.rewritten.get(&state) {
-            return done;
-        }
-        let old = self.graph[state].clone();
-        let caller = old.caller.map(|caller| self.rewrite_state(caller));
-        let mut registers = SmallVec::<[(u16, Value); 16]>::from_slice(self.graph.registers_of(state));
-        registers.iter_mut().for_each(|(_, held)| *held = self.describe(*held));
-        let same = caller == old.caller && registers[..] == *self.graph.registers_of(state);
-        let new =
-            if same { state } else { self.graph.add_state(old.method, (old.pc, old.bci), caller, registers) };
-        self.rewritten.insert(state, new);
-        new
+        let Self { graph, fields, current, rewritten } = self;
+        graph.map_state(state, rewritten, &|graph, held| fields.describe(graph, current, held))
     }
+}
 
-    fn describe(&mut self, value: Value) -> Value {
-        let node = self.graph[value].clone();
+impl Fields {
+    /// What a state holds in place of `value`, while the fields have the `current` values.
+    fn describe(&self, graph: &mut Graph, current: &[Value], value: Value) -> Value {
+        let node = graph[value].clone();
         let (op, args) = match node.op {
-            Op::Removed { .. } => (node.op, node.args.iter().map(|&field| self.describe(field)).collect()),
-            Op::Allocate { header, .. } if self.fields.objects.contains(&value) => {
+            Op::Removed { .. } => {
+                (node.op, node.args.iter().map(|&field| self.describe(graph, current, field)).collect())
+            }
+            Op::Allocate { header, .. } if self.objects.contains(&value) => {
                 let mut args =
-                    Args::from_slice(&[node.args.first().copied().unwrap_or_else(|| self.graph.int(0))]);
+                    Args::from_slice(&[node.args.first().copied().unwrap_or_else(|| graph.int(0))]);
                 for (index, &(_, field)) in
-                    self.fields.fields.iter().enumerate().filter(|(_, field)| field.0 == value)
+                    self.fields.iter().enumerate().filter(|(_, field)| field.0 == value)
                 {
-                    args.extend([self.graph.int(Op::removed_field(field)), self.current[index]]);
+                    args.extend([graph.int(Op::removed_field(field)), current[index]]);
                 }
                 (Op::Removed { id: value.0, header }, args)
             }
@@ -199,7 +193,7 @@ impl Replacer<'_> {
         if op == node.op && args == node.args {
             value
         } else {
-            self.graph.create(Graph::ENTRY, op, node.ty, &args)
+            graph.create(Graph::ENTRY, op, node.ty, &args)
         }
     }
 }

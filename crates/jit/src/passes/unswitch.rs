@@ -6,7 +6,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::ir::flow::{Flow, Loop};
-use crate::ir::{BlockId, Graph, Op, StateId, Ty, Value};
+use crate::ir::{BlockId, Graph, Op, Ty, Value};
 
 /// The most nodes that are copied.
 const MAX_NODES: usize = 400;
@@ -90,7 +90,8 @@ fn copy_region(graph: &mut Graph, region: &[BlockId]) -> FxHashMap<BlockId, Bloc
     let mut states = FxHashMap::default();
     for &copy in values.values() {
         graph[copy].args.iter_mut().for_each(|arg| *arg = value_copy(*arg));
-        graph[copy].state = graph[copy].state.map(|state| copy_state(graph, state, &value_copy, &mut states));
+        graph[copy].state =
+            graph[copy].state.map(|state| graph.map_state(state, &mut states, &|_, held| value_copy(held)));
     }
     for &block in region {
         let copy = blocks[&block];
@@ -109,22 +110,4 @@ fn copy_region(graph: &mut Graph, region: &[BlockId]) -> FxHashMap<BlockId, Bloc
         }
     }
     blocks
-}
-
-fn copy_state(
-    graph: &mut Graph,
-    state: StateId,
-    value_copy: &impl Fn(Value) -> Value,
-    copies: &mut FxHashMap<StateId, StateId>,
-) -> StateId {
-    if let Some(&copy) = copies.get(&state) {
-        return copy;
-    }
-    let old = graph[state].clone();
-    let caller = old.caller.map(|caller| copy_state(graph, caller, value_copy, copies));
-    let registers: Vec<_> =
-        graph.registers_of(state).iter().map(|&(register, held)| (register, value_copy(held))).collect();
-    let copy = graph.add_state(old.method, (old.pc, old.bci), caller, registers);
-    copies.insert(state, copy);
-    copy
 }

@@ -1,6 +1,6 @@
 //! What JDK 17 and JDK 21 keep in different places, or take different arguments for.
 
-use super::{KnownField, KnownMethod, LAUNCHER_HELPER, Object, THREAD_GROUP};
+use super::{KnownField, KnownMethod, LAUNCHER_HELPER, Object, THREAD, THREAD_GROUP};
 use crate::object::{Handle, Obj, Primitive, Value};
 use crate::{JResult, JavaThread, args, known, vm};
 
@@ -10,23 +10,7 @@ pub fn is_21() -> bool {
 }
 
 known! {
-    THREAD = "java/lang/Thread" {
-        fields {
-            HOLDER: Object = "holder",
-            PRIORITY: i32 = "priority",
-            DAEMON: bool = "daemon",
-            STACK_SIZE: i64 = "stackSize",
-            STATUS: i32 = "threadStatus",
-        }
-    }
-    FIELD_HOLDER = "java/lang/Thread$FieldHolder" {
-        fields {
-            HELD_PRIORITY: i32 = "priority",
-            HELD_DAEMON: bool = "daemon",
-            HELD_STACK_SIZE: i64 = "stackSize",
-            HELD_STATUS: i32 = "threadStatus",
-        }
-    }
+    FIELD_HOLDER = "java/lang/Thread$FieldHolder" {}
     DIRECT_BYTE_BUFFER = "java/nio/DirectByteBuffer" {
         methods { BUFFER_NEW_17 = "<init>" "(JI)V", BUFFER_NEW_21 = "<init>" "(JJ)V" }
     }
@@ -49,19 +33,24 @@ known! {
 }
 
 /// A field of a `Thread` that JDK 21 keeps in a second object, which the constructor makes.
-pub struct ThreadField<T: 'static> {
-    own: &'static KnownField<T>,
-    held: &'static KnownField<T>,
+pub struct ThreadField<T> {
+    own: KnownField<T>,
+    held: KnownField<T>,
 }
 
-pub static THREAD_PRIORITY: ThreadField<i32> = ThreadField { own: &PRIORITY, held: &HELD_PRIORITY };
-pub static THREAD_DAEMON: ThreadField<bool> = ThreadField { own: &DAEMON, held: &HELD_DAEMON };
-pub static THREAD_STACK_SIZE: ThreadField<i64> = ThreadField { own: &STACK_SIZE, held: &HELD_STACK_SIZE };
-pub static THREAD_STATUS: ThreadField<i32> = ThreadField { own: &STATUS, held: &HELD_STATUS };
+pub static THREAD_PRIORITY: ThreadField<i32> = ThreadField::new("priority");
+pub static THREAD_DAEMON: ThreadField<bool> = ThreadField::new("daemon");
+pub static THREAD_STACK_SIZE: ThreadField<i64> = ThreadField::new("stackSize");
+pub static THREAD_STATUS: ThreadField<i32> = ThreadField::new("threadStatus");
 
 impl<T: Primitive> ThreadField<T> {
+    const fn new(name: &'static str) -> Self {
+        Self { own: KnownField::new(&THREAD, name), held: KnownField::new(&FIELD_HOLDER, name) }
+    }
+
     fn place<'t>(&self, thread: Obj<'t>) -> Option<(&KnownField<T>, Obj<'t>)> {
-        Some(if is_21() { (self.held, HOLDER.get(thread)?) } else { (self.own, thread) })
+        static HOLDER: KnownField<Object> = KnownField::new(&THREAD, "holder");
+        Some(if is_21() { (&self.held, HOLDER.get(thread)?) } else { (&self.own, thread) })
     }
 
     pub fn get(&self, thread: Obj<'_>) -> T {
