@@ -47,6 +47,8 @@ use runtime::{signals, stubs, transitions};
 enum Refusal {
     TooLarge,
     Unsupported(&'static str),
+    /// Something in Cranelift's output could not be told from other bytes.
+    Ambiguous,
     /// A fault of the compiler's own.
     Internal(String),
 }
@@ -56,6 +58,7 @@ impl fmt::Display for Refusal {
         match self {
             Self::TooLarge => f.write_str("too large"),
             Self::Unsupported(what) => f.write_str(what),
+            Self::Ambiguous => f.write_str("ambiguous machine code"),
             Self::Internal(fault) => f.write_str(fault),
         }
     }

@@ -11,7 +11,7 @@ use tenure_heap::Collector;
 use tenure_vm::serviceability::{Compilation, record_compilation};
 use tenure_vm::{JavaThread, heap, thread};
 
-use crate::backend::{Backend, Function, MachineCode, Target};
+use crate::backend::{Backend, Bindings, Function, MachineCode, Target};
 use crate::builder::{self, Bodies, Built};
 use crate::cache::{Assumptions, Limits, Task};
 use crate::history::History;
@@ -47,7 +47,6 @@ fn run(thread: &mut JavaThread) {
     let target = Target {
         arguments_offset: stubs::ARGUMENTS as i32,
         entry_offset: dispatch::ENTRY_OFFSET as i32,
-        young_start: paths.young_start,
         logs_fields: paths.logged.is_some(),
     };
     let backend = Backend::new(target, flags().verify_compiler).expect("Cranelift supports this processor");
@@ -127,16 +126,18 @@ impl Worker {
             Ok(built) => built,
             Err(refusal) => return refuse(task, &refusal, started),
         };
-        let objects = root_objects(&mut built);
-        let Built { mut graph, parameters, assumptions, calls, .. } = built;
+        let roots = root_objects(&mut built);
+        let Built { mut graph, parameters, symbols, assumptions, calls, .. } = built;
+        let bindings = Bindings { symbols, roots, young_start: heap().fast_paths().young_start };
         let title = flags().print_ideal.then(|| task.to_string());
         let machine =
-            thread.blocking(|| self.translate(&mut graph, &parameters, &objects, task, history, title));
+            thread.blocking(|| self.translate(&mut graph, &parameters, task, history, title));
         if jit().unloadings.load(Relaxed) != unloadings && !assumptions.domains.is_empty() {
             return;
         }
         match machine {
-            Ok(machine) => {
+            Ok(mut machine) => {
+                machine.bind(&bindings);
                 install(task, machine, assumptions, history.limits(calls), (graph.nodes.len(), started))
             }
             Err(refusal) => refuse(task, &refusal, started),
@@ -147,7 +148,6 @@ impl Worker {
         &mut self,
         graph: &mut Graph,
         parameters: &[Ty],
-        objects: &[usize],
         task: Task,
         history: History,
         title: Option<String>,
@@ -169,7 +169,6 @@ impl Worker {
             graph,
             flow: &flow,
             parameters,
-            objects,
             checks_entry: task.osr_pc.is_none(),
         })
     }

@@ -9,9 +9,10 @@ use cranelift_codegen::isa::CallConv;
 use smallvec::SmallVec;
 
 use super::lower::{Exit, Lowering, TRUSTED, clif_type, word_type};
+use super::relocation::Late;
 use super::sites::SiteKind;
 use super::{REGISTER_ARGUMENTS, Stub};
-use crate::ir::{Callee, Op, Ty, Value};
+use crate::ir::{Callee, Op, Symbol, Ty, Value};
 
 type Words = SmallVec<[clif::Value; 8]>;
 
@@ -83,8 +84,8 @@ impl Lowering<'_> {
         let Op::Call { callee, after, on_throw } = node.op else { unreachable!("not a call") };
         let site = (SiteKind::Call { after, on_throw }, value);
         let (target, args) = match callee {
-            Callee::Runtime(address) | Callee::Lock(address) => {
-                (self.ins().iconst(I64, address as i64), &node.args[..])
+            Callee::Runtime(function) | Callee::Lock(function) => {
+                (self.late(I64, Late::Symbol(function)), &node.args[..])
             }
             _ => (self.get(node.args[0]), &node.args[1..]),
         };
@@ -114,11 +115,11 @@ impl Lowering<'_> {
         Some(self.word_as(node.ty, result))
     }
 
-    pub fn leaf(&mut self, address: usize, result: Ty, args: &[Value]) -> Option<clif::Value> {
+    pub fn leaf(&mut self, function: Symbol, result: Ty, args: &[Value]) -> Option<clif::Value> {
         let args: Words = args.iter().map(|&arg| self.get(arg)).collect();
         let signature =
             self.signature(CallConv::SystemV, &args, (result != Ty::Void).then(|| clif_type(result)));
-        let callee = self.ins().iconst(I64, address as i64);
+        let callee = self.late(I64, Late::Symbol(function));
         let call = self.ins().call_indirect(signature, callee, &args);
         self.forget_copies();
         self.cursor.func.dfg.inst_results(call).first().copied()

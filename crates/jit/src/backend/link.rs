@@ -15,10 +15,12 @@
 use cranelift_codegen::ir::ExternalName;
 use cranelift_codegen::{Final, FinalizedRelocTarget, MachBufferFinalized};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use tenure_heap::raw::MutatorLocal;
 
 use super::frame::FramePlan;
 use super::lower::{Exit, Lowered, TRAP_CODES};
+use super::relocation::{Bindings, Late, Relocation};
 use super::sites::{FAULT_BIAS, SiteKind, SiteTable};
 use super::state_encoder::StateEncoder;
 use super::{Function, Stub};
@@ -41,6 +43,8 @@ const JUMP: u8 = 0xe9;
 const BREAKPOINT: u8 = 0xcc;
 const CONDITIONAL_JUMP_SIZE: usize = 6;
 
+/// It holds nothing of the run that made it until it is [bound](Self::bind).
+#[derive(Serialize, Deserialize)]
 pub struct MachineCode {
     pub bytes: Vec<u8>,
     /// Where a 32-bit displacement to a stub belongs.
@@ -48,6 +52,18 @@ pub struct MachineCode {
     pub entry: u32,
     pub polls_on_entry: bool,
     pub sites: SiteTable,
+    relocations: Vec<Relocation>,
+    /// By index in the site table's constants.
+    late_constants: Vec<(u16, Late)>,
+}
+
+impl MachineCode {
+    pub fn bind(&mut self, bindings: &Bindings) {
+        self.relocations.iter().for_each(|relocation| relocation.apply(&mut self.bytes, bindings));
+        for &(index, late) in &self.late_constants {
+            self.sites.constants[usize::from(index)] = bindings.value(late);
+        }
+    }
 }
 
 struct Linker<'a> {
@@ -99,10 +115,13 @@ pub fn link(
     let mut traps = linker.find_sites(lowered, buffer, body);
     linker.find_jumps(&mut traps, body)?;
     linker.redirect(&traps);
+    let (sites, late_constants) = linker.encoder.finish(slots as isize)?;
     Ok(MachineCode {
         entry: if polls_on_entry { (body - POLL_PROLOGUE_SIZE) as u32 } else { 0 },
         polls_on_entry,
-        sites: linker.encoder.finish(slots as isize)?,
+        sites,
+        relocations: lowered.placeholders.find(buffer.data(), body)?,
+        late_constants,
         bytes: linker.bytes,
         stub_references: linker.stub_references,
     })
@@ -177,11 +196,7 @@ impl Linker<'_> {
                 traps[found].jump_end = end;
             }
         }
-        if traps.iter().all(|trap| trap.jumps == 1) {
-            Ok(())
-        } else {
-            Err(Refusal::Unsupported("an ambiguous jump"))
-        }
+        traps.iter().all(|trap| trap.jumps == 1).then_some(()).ok_or(Refusal::Ambiguous)
     }
 
     fn redirect(&mut self, traps: &[Trap]) {

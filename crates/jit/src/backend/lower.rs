@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 use tenure_heap::raw::{MutatorLocal, RawRef};
 
 use super::frame::FramePlan;
+use super::relocation::{Late, Placeholders};
 use super::sites::SiteKind;
 use super::{Function, REGISTER_ARGUMENTS, Stub, Target};
 use crate::ir::flow::Loop;
@@ -38,6 +39,7 @@ pub struct Lowered {
     pub frame: clif::StackSlot,
     /// By the number of each external name.
     pub stubs: Vec<Stub>,
+    pub placeholders: Placeholders,
 }
 
 /// The registers that hold a value since the last point that made them stale.
@@ -95,6 +97,7 @@ pub fn lower(
     function: &Function<'_>,
     plan: &FramePlan,
     target: &Target,
+    placeholders: Placeholders,
     output: &mut clif::Function,
 ) -> Lowered {
     let graph = function.graph;
@@ -127,7 +130,7 @@ pub fn lower(
         target,
         cursor,
         frame_address,
-        lowered: Lowered { exits: Vec::new(), frame, stubs: Vec::new() },
+        lowered: Lowered { exits: Vec::new(), frame, stubs: Vec::new(), placeholders },
         stub_calls: Vec::new(),
         newest: None,
         implicit_check: None,
@@ -150,6 +153,12 @@ impl<'a> Lowering<'a> {
 
     pub fn thread(&mut self) -> clif::Value {
         self.ins().get_pinned_reg(I64)
+    }
+
+    /// For one use only.
+    pub fn late(&mut self, ty: clif::Type, late: Late) -> clif::Value {
+        let placeholder = self.lowered.placeholders.next(late, ty == I64);
+        self.ins().iconst(ty, placeholder)
     }
 
     pub fn local_frame_address(&mut self) -> clif::Value {
@@ -187,10 +196,10 @@ impl<'a> Lowering<'a> {
             }
             (Op::Const(bits), Ty::Long) => return self.ins().iconst(I64, bits),
             (Op::Const(bits), _) => return self.ins().iconst(I32, i64::from(bits as u32)),
+            (Op::Symbol(symbol), ty) => return self.late(clif_type(ty), Late::Symbol(symbol)),
             (Op::Thread, _) => return self.thread(),
             (Op::Object(index), _) => {
-                let root = self.function.objects[index as usize] as i64;
-                let root = self.ins().iconst(I64, root);
+                let root = self.late(I64, Late::Root(index));
                 self.load_as(Ty::Ref, TRUSTED, root, 0)
             }
             _ => {
@@ -360,9 +369,9 @@ impl<'a> Lowering<'a> {
             Op::ShapeOf => return Some(self.shape_of(args[0])),
             Op::Load(access) => return Some(self.load(access, args)),
             Op::Atomic(op, access) => return Some(self.atomic(value, op, access)),
-            Op::Allocate { header, size } => return Some(self.allocate(value, header, size)),
+            Op::Allocate { shape, size } => return Some(self.allocate(value, shape, size)),
             Op::Call { .. } => return self.call(value),
-            Op::Leaf { address, .. } | Op::Unlock(address) => return self.leaf(address, node.ty, args),
+            Op::Leaf { function, .. } | Op::Unlock(function) => return self.leaf(function, node.ty, args),
             Op::Store(access) => self.store(value, access),
             Op::Fence => self.fence(),
             Op::KeepAlive => {}

@@ -6,8 +6,9 @@ use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData
 use tenure_heap::raw::{MutatorLocal, RawRef, header};
 
 use super::lower::{Exit, Lowering, TRUSTED, clif_type};
+use super::relocation::Late;
 use super::sites::SiteKind;
-use crate::ir::{Access, AtomicOp, Mem, Op, Reason, Ty, Value};
+use crate::ir::{Access, AtomicOp, Mem, Op, Reason, Symbol, Ty, Value};
 
 /// Nothing is ever mapped below this address, so an access through null faults.
 pub const NULL_PAGE: i32 = 4096;
@@ -125,14 +126,14 @@ impl Lowering<'_> {
         let args = &self.graph[node].args;
         let slot = self.ins().iadd_imm_s(base, i64::from(access.offset));
         self.cursor.ins().store(TRUSTED, slot, self.frame_address, 0);
-        let (holder, young_start) = (self.get(args[0]), i64::from(self.target.young_start));
-        let is_old = self.ins().icmp_imm_u(IntCC::UnsignedLessThan, holder, young_start);
+        let (holder, young_start) = (self.get(args[0]), self.late(I32, Late::YoungStart));
+        let is_old = self.ins().icmp(IntCC::UnsignedLessThan, holder, young_start);
         let code = self.exit(Exit::Barrier, node);
         self.ins().trapnz(is_old, code);
     }
 
     /// The trap refills the buffer and comes back, so the bump after it cannot fail.
-    pub fn allocate(&mut self, node: Value, header: u32, size: u32) -> clif::Value {
+    pub fn allocate(&mut self, node: Value, shape: Symbol, size: u32) -> clif::Value {
         const TOP: i32 = MutatorLocal::TOP_OFFSET as i32;
         let bytes = match self.graph[node].args.get(1) {
             Some(&bytes) => self.get(bytes),
@@ -150,7 +151,7 @@ impl Lowering<'_> {
         let object = self.ins().load(I64, TRUSTED, thread, TOP);
         let next = self.ins().iadd(object, bytes);
         self.ins().store(TRUSTED, next, thread, TOP);
-        let header = self.ins().iconst(I32, i64::from(header));
+        let header = self.late(I32, Late::Header(shape));
         self.ins().store(TRUSTED, header, object, 0);
         if let Some(&length) = self.graph[node].args.first() {
             let length = self.get(length);

@@ -12,6 +12,7 @@ mod frame;
 mod link;
 mod lower;
 mod memory;
+mod relocation;
 pub mod sites;
 mod state_encoder;
 
@@ -19,18 +20,21 @@ use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
+use serde::{Deserialize, Serialize};
 
 use crate::Refusal;
 use crate::ir::flow::Flow;
 use crate::ir::{Graph, Ty};
 pub use link::{COUNT_PROLOGUE_SIZE, MachineCode, POLL_PROLOGUE_SIZE};
+pub use relocation::Bindings;
+use relocation::{MARKERS, Placeholders};
 
 /// How many arguments of a Java call travel in registers. Argument `n` of the rest is word `n` of the
 /// thread's buffer.
 pub const REGISTER_ARGUMENTS: usize = 5;
 
 /// The shared routines that compiled code calls directly.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stub {
     /// Calls the runtime function in the first argument.
     Runtime,
@@ -43,14 +47,12 @@ pub enum Stub {
 }
 
 /// What code needs to know of the VM.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Target {
     /// Of the argument buffer in a thread.
     pub arguments_offset: i32,
     /// Of the entry address in a method.
     pub entry_offset: i32,
-    /// Objects from here up need no write barrier.
-    pub young_start: u32,
     /// Whether the barrier comes before a store, of null too, to see what the field held.
     pub logs_fields: bool,
 }
@@ -60,8 +62,6 @@ pub struct Function<'a> {
     pub graph: &'a Graph,
     pub flow: &'a Flow,
     pub parameters: &'a [Ty],
-    /// For each constant object, the address of the root that holds it.
-    pub objects: &'a [usize],
     /// Whether the entry must check the stack and poll, if the code calls anything.
     pub checks_entry: bool,
 }
@@ -93,11 +93,17 @@ impl Backend {
 
     pub fn compile(&mut self, function: &Function<'_>) -> Result<MachineCode, Refusal> {
         let plan = frame::FramePlan::new(function.graph, function.flow)?;
-        self.context.clear();
-        let lowered = lower::lower(function, &plan, &self.target, &mut self.context.func);
-        let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
-        let compiled = compiled.map_err(|error| Refusal::Internal(format!("{:?}", error.inner)))?;
-        link::link(function, &plan, &lowered, &compiled.buffer)
+        for placeholders in MARKERS.map(Placeholders::new) {
+            self.context.clear();
+            let lowered = lower::lower(function, &plan, &self.target, placeholders, &mut self.context.func);
+            let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
+            let compiled = compiled.map_err(|error| Refusal::Internal(format!("{:?}", error.inner)))?;
+            match link::link(function, &plan, &lowered, &compiled.buffer) {
+                Err(Refusal::Ambiguous) => {}
+                outcome => return outcome,
+            }
+        }
+        Err(Refusal::Ambiguous)
     }
 
     /// Gives back the buffers that the largest method so far has grown.

@@ -4,13 +4,18 @@
 //!
 //! ```text
 //! roots    count, slot…
-//! frame    caller (2 words), method (2), pc, bci, count, (register, location)…
-//! object   id (2), header (2), length, count, (place, location)…
+//! frame    caller (2 words), method, pc, bci, count, (register, location)…
+//! object   id (2), shape, length, count, (place, location)…
 //! ```
+//!
+//! A method or a shape is an index into the table's constants.
+
+use serde::{Deserialize, Serialize};
+use tenure_heap::raw::Shape;
 
 use crate::ir::{After, OnThrow, Reason};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SiteKind {
     Call {
         after: After,
@@ -25,7 +30,7 @@ pub enum SiteKind {
 /// An access may start at a return address. One byte into it there is none.
 pub const FAULT_BIAS: usize = 1;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Site {
     pub kind: SiteKind,
     pub(super) frame: u32,
@@ -71,7 +76,7 @@ pub struct FrameRecord<'a> {
 pub struct ObjectRecord<'a> {
     /// The same in every record of one object.
     pub id: u32,
-    pub header: u32,
+    pub shape: Shape,
     pub length: u32,
     pairs: &'a [u16],
 }
@@ -83,7 +88,7 @@ pub struct Place {
     pub is_reference: bool,
 }
 
-#[derive(Default)]
+#[derive(Serialize, Deserialize)]
 pub struct SiteTable {
     /// In order: of each return address, or of an access that faults plus [`FAULT_BIAS`].
     pub(super) offsets: Box<[u32]>,
@@ -119,6 +124,11 @@ impl SiteTable {
         u32::from(self.words[at as usize]) | u32::from(self.words[at as usize + 1]) << 16
     }
 
+    #[inline]
+    fn constant(&self, at: u32) -> u32 {
+        self.constants[usize::from(self.words[at as usize])] as u32
+    }
+
     /// The items that follow the count at `at`.
     #[inline]
     fn counted(&self, at: u32, words_each: usize) -> &[u16] {
@@ -140,18 +150,18 @@ impl SiteTable {
         let record = |at: u32| {
             (at != NO_RECORD).then(|| FrameRecord {
                 caller: self.wide(at),
-                method: self.wide(at + 2),
-                pc: self.words[at as usize + 4].into(),
-                bci: self.words[at as usize + 5],
-                pairs: self.counted(at + 6, 2),
+                method: self.constant(at + 2),
+                pc: self.words[at as usize + 3].into(),
+                bci: self.words[at as usize + 4],
+                pairs: self.counted(at + 5, 2),
             })
         };
         std::iter::successors(record(site.frame), move |frame| record(frame.caller))
     }
 
     pub fn object(&self, at: u32) -> ObjectRecord<'_> {
-        let length = self.words[at as usize + 4].into();
-        ObjectRecord { id: self.wide(at), header: self.wide(at + 2), length, pairs: self.counted(at + 5, 2) }
+        let length = self.words[at as usize + 3].into();
+        ObjectRecord { id: self.wide(at), shape: Shape(self.constant(at + 2)), length, pairs: self.counted(at + 4, 2) }
     }
 
     pub fn registers<'a>(

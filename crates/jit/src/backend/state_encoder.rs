@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 
 use super::Function;
 use super::frame::FramePlan;
+use super::relocation::Late;
 use super::sites::{Location, NO_RECORD, Site, SiteKind, SiteTable, Tag};
 use crate::Refusal;
-use crate::ir::{Op, StateId, Ty, Value};
+use crate::ir::{Op, StateId, Symbol, Ty, Value};
 
 pub struct StateEncoder<'a> {
     function: &'a Function<'a>,
@@ -16,6 +17,7 @@ pub struct StateEncoder<'a> {
     words: Vec<u16>,
     constants: Vec<u64>,
     constant_indexes: FxHashMap<u64, u16>,
+    late_indexes: FxHashMap<Late, u16>,
     frames: Vec<u32>,
     last_roots: u32,
     has_removed_objects: bool,
@@ -30,6 +32,7 @@ impl<'a> StateEncoder<'a> {
             words: vec![0],
             constants: Vec::new(),
             constant_indexes: FxHashMap::default(),
+            late_indexes: FxHashMap::default(),
             frames: vec![NO_RECORD; function.graph.states.len()],
             last_roots: NO_RECORD,
             has_removed_objects: false,
@@ -54,19 +57,20 @@ impl<'a> StateEncoder<'a> {
         self.sites.push((offset, Site { kind, frame, roots }));
     }
 
-    /// `slots` is where the frame's slots start, from the frame pointer.
-    pub fn finish(mut self, slots: isize) -> Result<SiteTable, Refusal> {
+    /// `slots` is where the frame's slots start, from the frame pointer. Also gives the constants to be bound.
+    pub fn finish(mut self, slots: isize) -> Result<(SiteTable, Vec<(u16, Late)>), Refusal> {
         if self.constants.len() > 1 << Location::INDEX_BITS {
             return Err(Refusal::TooLarge);
         }
         self.sites.sort_unstable_by_key(|site| site.0);
-        Ok(SiteTable {
+        let table = SiteTable {
             offsets: self.sites.iter().map(|site| site.0).collect(),
             sites: self.sites.iter().map(|site| site.1).collect(),
             words: self.words.into(),
             constants: self.constants.into(),
             slots,
-        })
+        };
+        Ok((table, self.late_indexes.into_iter().map(|(late, index)| (index, late)).collect()))
     }
 
     fn slot_index(&self, value: Value) -> u16 {
@@ -93,18 +97,16 @@ impl<'a> StateEncoder<'a> {
         if self.frames[id.index()] == NO_RECORD {
             let graph = self.function.graph;
             let caller = graph[id].caller.map_or(NO_RECORD, |caller| self.frame(caller));
-            let mut rest = SmallVec::<[u16; 32]>::from_slice(&[0]);
+            let method = self.late(Late::Symbol(graph[id].method));
+            let mut rest = SmallVec::<[u16; 32]>::from_slice(&[method, graph[id].pc, graph[id].bci, 0]);
             // A register that is not listed holds zero.
             for &(register, value) in
                 graph.registers_of(id).iter().filter(|held| graph.constant_of(held.1) != Some(0))
             {
-                rest[0] += 1;
+                rest[3] += 1;
                 rest.extend([register, self.location(value)]);
             }
-            self.frames[id.index()] = self.record(
-                &[caller, graph[id].method, u32::from(graph[id].bci) << 16 | u32::from(graph[id].pc)],
-                &rest,
-            );
+            self.frames[id.index()] = self.record(&[caller], &rest);
         }
         self.frames[id.index()]
     }
@@ -113,9 +115,10 @@ impl<'a> StateEncoder<'a> {
         let node = &self.function.graph[value];
         let (tag, index) = match node.op {
             Op::Const(bits) => (Tag::Constant, self.constant(bits as u64)),
-            Op::Object(index) => (Tag::Root, self.constant(self.function.objects[index as usize] as u64)),
-            Op::Removed { id, header } => {
-                let record = self.object(id, header, &node.args);
+            Op::Symbol(symbol) => (Tag::Constant, self.late(Late::Symbol(symbol))),
+            Op::Object(index) => (Tag::Root, self.late(Late::Root(index))),
+            Op::Removed { id, shape } => {
+                let record = self.object(id, shape, &node.args);
                 (Tag::Removed, self.constant(record.into()))
             }
             _ => (if node.ty.is_wide() { Tag::Wide } else { Tag::Narrow }, self.slot_index(value)),
@@ -123,15 +126,22 @@ impl<'a> StateEncoder<'a> {
         (tag as u16) << Location::INDEX_BITS | index
     }
 
-    fn object(&mut self, id: u32, header: u32, args: &[Value]) -> u32 {
+    fn object(&mut self, id: u32, shape: Symbol, args: &[Value]) -> u32 {
         self.has_removed_objects = true;
         let graph = self.function.graph;
         let number = |value| graph.constant_of(value).expect("lengths and places are constants") as u16;
-        let mut rest = vec![number(args[0]), (args.len() / 2) as u16];
+        let mut rest = vec![self.late(Late::Symbol(shape)), number(args[0]), (args.len() / 2) as u16];
         for field in args[1..].chunks_exact(2) {
             rest.extend([number(field[0]), self.location(field[1])]);
         }
-        self.record(&[id, header], &rest)
+        self.record(&[id], &rest)
+    }
+
+    fn late(&mut self, late: Late) -> u16 {
+        *self.late_indexes.entry(late).or_insert_with(|| {
+            self.constants.push(0);
+            (self.constants.len() - 1) as u16
+        })
     }
 
     fn constant(&mut self, bits: u64) -> u16 {

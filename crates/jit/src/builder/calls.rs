@@ -187,8 +187,8 @@ impl Builder<'_, '_> {
     }
 
     fn method_address(&mut self, offset: Value) -> Value {
-        let offset = self.unary(UnOp::ZeroExtend, Ty::Long, offset);
-        self.with_constant(BinOp::Add, offset, metaspace::base() as i64)
+        let (offset, base) = (self.unary(UnOp::ZeroExtend, Ty::Long, offset), self.address(metaspace::base()));
+        self.binary(BinOp::Add, offset, base)
     }
 
     fn probe_dispatch_table(&mut self, method: Meta<Method>, receiver: Value) -> Value {
@@ -203,7 +203,8 @@ impl Builder<'_, '_> {
         );
         let (cached_shape, offset) =
             (self.unary(UnOp::Convert, Ty::Int, row), self.with_constant(BinOp::Ushr, row, 32));
-        let target = self.with_constant(BinOp::Add, offset, metaspace::base() as i64);
+        let base = self.address(metaspace::base());
+        let target = self.binary(BinOp::Add, offset, base);
         self.select(Condition(Cc::Eq, cached_shape, shape), target, table)
     }
 

@@ -5,7 +5,7 @@ use tenure_classfile::register_code::{Pc, Register};
 use super::{Builder, DEAD, Ended, Go, Remembered};
 use crate::ir::{
     Access, After, Args, BinOp, Callee, Cc, Graph, LOCK_REGISTER, Mem, OnThrow, Op, Reason, Region, StateId,
-    Ty, UnOp, Value, fold,
+    Symbol, Ty, UnOp, Value, fold,
 };
 
 /// Older entries are forgotten.
@@ -35,7 +35,25 @@ impl Builder<'_, '_> {
     }
 
     pub fn address(&mut self, address: usize) -> Value {
-        self.graph.long(address as i64)
+        let symbol = self.symbol(address as u64);
+        self.graph.symbol(Ty::Long, symbol)
+    }
+
+    /// A class or a shape, by its number in this run.
+    pub fn number(&mut self, number: u32) -> Value {
+        let symbol = self.symbol(number);
+        self.graph.symbol(Ty::Int, symbol)
+    }
+
+    pub fn function(&mut self, function: *const ()) -> Symbol {
+        self.symbol(function as u64)
+    }
+
+    pub fn symbol(&mut self, value: impl Into<u64>) -> Symbol {
+        *self.symbols_by_value.entry(value.into()).or_insert_with_key(|&value| {
+            self.symbols.push(value);
+            Symbol(self.symbols.len() as u32 - 1)
+        })
     }
 
     pub fn current_thread(&mut self) -> Value {
@@ -185,13 +203,21 @@ impl Builder<'_, '_> {
 
     /// Calls a C function that only reads.
     pub fn leaf(&mut self, function: *const (), ty: Ty, args: &[Value]) -> Value {
-        self.append(Op::Leaf { address: function as usize, writes: false }, ty, args)
+        let function = self.function(function);
+        self.append(Op::Leaf { function, writes: false }, ty, args)
+    }
+
+    /// Calls a C function that depends on its arguments alone.
+    pub fn pure_leaf(&mut self, function: *const (), ty: Ty, args: &[Value]) -> Value {
+        let function = self.function(function);
+        self.pure(Op::Leaf { function, writes: false }, ty, args)
     }
 
     /// Calls the runtime for something that can be repeated. `state` is before the instruction to run next.
     pub fn runtime(&mut self, function: *const (), ty: Ty, args: &[Value], state: StateId) -> Value {
         let on_throw = self.interest().min(super::exceptions::Interest::Handles).on_throw();
-        self.call_node(Callee::Runtime(function as usize), After::Execute, on_throw, ty, args, state)
+        let callee = Callee::Runtime(self.function(function));
+        self.call_node(callee, After::Execute, on_throw, ty, args, state)
     }
 
     pub fn call_node(
@@ -209,10 +235,11 @@ impl Builder<'_, '_> {
     }
 
     pub fn state_of(&mut self, pc: Pc, registers: impl Iterator<Item = Register>) -> StateId {
+        let method = self.symbol(self.scope.method.bits());
         let held = registers.map(|register| (register.0, self.path.registers[register.index()]));
         let held = self.scope.lock.map(|lock| (LOCK_REGISTER, lock)).into_iter().chain(held);
         self.graph.add_state(
-            self.scope.method.bits(),
+            method,
             self.scope.position(pc),
             self.scope.caller,
             held.filter(|&(_, value)| value != DEAD),

@@ -68,8 +68,9 @@ impl Builder<'_, '_> {
     }
 
     fn raise(&mut self, exception: Value, on_throw: OnThrow, state: StateId) -> Ended {
+        let callee = Callee::Runtime(self.function(helpers::throw as _));
         self.call_node(
-            Callee::Runtime(helpers::throw as *const () as usize),
+            callee,
             After::Return,
             on_throw,
             Ty::Void,
@@ -114,8 +115,8 @@ impl Builder<'_, '_> {
             self.scope.throws.push((path, exception));
             return Ended;
         }
-        let state =
-            self.graph.add_state(self.scope.method.bits(), self.scope.position(self.scope.pc), None, []);
+        let method = self.symbol(self.scope.method.bits());
+        let state = self.graph.add_state(method, self.scope.position(self.scope.pc), None, []);
         self.raise(exception, OnThrow::Unwind, state)
     }
 }

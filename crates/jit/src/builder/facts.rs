@@ -84,7 +84,7 @@ impl<'t> Builder<'_, 't> {
     /// A class as an operand.
     pub fn class_constant(&mut self, class: Meta<Class>) -> Value {
         self.depend_on(class);
-        self.graph.int(class.bits() as i32)
+        self.number(class.bits())
     }
 
     /// `root`, if given, must hold the object for as long as the current method is loaded.
@@ -223,10 +223,10 @@ impl<'t> Builder<'_, 't> {
     }
 
     pub fn assume(&mut self, Condition(cc, a, b): Condition) {
-        match (self.graph[a].op, cc, self.graph.constant_of(b)) {
-            (_, Cc::Ne, Some(_)) if self.graph[a].ty == Ty::Ref => return self.learn(a, Known::NON_NULL),
-            (Op::ShapeOf, Cc::Eq, Some(shape)) => {
-                self.learn(self.graph[a].args[0], Known::exactly(Shape(shape as u32)))
+        match (self.graph[a].op, cc, self.graph[b].op) {
+            (_, Cc::Ne, Op::Const(_)) if self.graph[a].ty == Ty::Ref => return self.learn(a, Known::NON_NULL),
+            (Op::ShapeOf, Cc::Eq, Op::Symbol(shape)) => {
+                self.learn(self.graph[a].args[0], Known::exactly(Shape(self.symbols[shape.0 as usize] as u32)))
             }
             _ => {}
         }

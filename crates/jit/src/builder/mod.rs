@@ -33,7 +33,7 @@ use tenure_vm::object::Obj;
 
 use crate::Refusal;
 use crate::cache::{Assumptions, Task};
-use crate::ir::{Access, Args, BlockId, Cc, Graph, Mem, Op, Region, StateId, Ty, Value};
+use crate::ir::{Access, Args, BlockId, Cc, Graph, Mem, Op, Region, StateId, Symbol, Ty, Value};
 pub use body::Bodies;
 use body::Body;
 use facts::Known;
@@ -59,6 +59,8 @@ pub struct Built<'t> {
     pub parameters: Vec<Ty>,
     /// By the index in [`Op::Object`].
     pub objects: Vec<Constant<'t>>,
+    /// The value of each [`Symbol`].
+    pub symbols: Vec<u64>,
     pub assumptions: Assumptions,
     /// How many calls a run of the code is expected to make.
     pub calls: f32,
@@ -179,6 +181,8 @@ struct Builder<'a, 't> {
     facts: FxHashMap<Value, SmallVec<[(BlockId, Known); 2]>>,
     objects: Vec<Constant<'t>>,
     object_values: FxHashMap<u32, Value>,
+    symbols: Vec<u64>,
+    symbols_by_value: FxHashMap<u64, Symbol>,
     assumptions: Assumptions,
     calls: f32,
 }
@@ -218,6 +222,8 @@ pub fn build<'t>(
         facts: FxHashMap::default(),
         objects: Vec::new(),
         object_values: FxHashMap::default(),
+        symbols: Vec::new(),
+        symbols_by_value: FxHashMap::default(),
         assumptions: Assumptions::default(),
         calls: 0.0,
     };
@@ -226,11 +232,11 @@ pub fn build<'t>(
     if task.osr_pc.is_some() || builder.try_intrinsic_body(parameters.len()).is_ok() {
         builder.run_scope();
     }
-    let Builder { graph, objects, assumptions, calls, .. } = builder;
+    let Builder { graph, objects, symbols, assumptions, calls, .. } = builder;
     if graph.nodes.len() > MAX_NODES {
         Err(Refusal::TooLarge)
     } else {
-        Ok(Built { graph, parameters, objects, assumptions, calls })
+        Ok(Built { graph, parameters, objects, symbols, assumptions, calls })
     }
 }
 

@@ -38,17 +38,6 @@ pub fn element_access(mem: Mem) -> Access {
     Access::at(mem, Region::Elements(mem.shift()), header::ELEMENTS_OFFSET).indexed(mem.shift())
 }
 
-pub fn field_access(field: Meta<Field>) -> Access {
-    // A collection may clear a referent, so one that was read before is no answer.
-    let is_ordered =
-        field.flags.is_volatile() || (field.name == "referent" && jdk::REFERENCE.is(field.class));
-    Access::at(
-        mem_of(field.kind),
-        if is_ordered { Region::Any } else { Region::Field(field.bits()) },
-        field.offset() as usize,
-    )
-}
-
 fn never_changes(field: &Field) -> bool {
     if !field.is_static() {
         return field.traits.contains(FieldTraits::TRUSTED_FINAL);
@@ -61,6 +50,14 @@ fn never_changes(field: &Field) -> bool {
 impl<'t> Builder<'_, 't> {
     pub fn mirror(&mut self, class: Meta<Class>) -> Value {
         self.root_constant(class.mirror_slot())
+    }
+
+    fn field_access(&mut self, field: Meta<Field>) -> Access {
+        // A collection may clear a referent, so one that was read before is no answer.
+        let is_ordered =
+            field.flags.is_volatile() || (field.name == "referent" && jdk::REFERENCE.is(field.class));
+        let region = if is_ordered { Region::Any } else { Region::Field(self.symbol(field.bits())) };
+        Access::at(mem_of(field.kind), region, field.offset() as usize)
     }
 
     pub fn ensure_initialized(&mut self, class: Meta<Class>) {
@@ -105,7 +102,8 @@ impl<'t> Builder<'_, 't> {
                 return self.folded(field.kind, bits, depth as u8);
             }
         }
-        let value = self.load(field_access(field), holder, None);
+        let access = self.field_access(field);
+        let value = self.load(access, holder, None);
         self.learn_declared(value, &field.descriptor, field.class);
         value
     }
@@ -125,8 +123,8 @@ impl<'t> Builder<'_, 't> {
 
     pub fn put_field(&mut self, object: Option<Value>, index: u16, value: Value) -> Go {
         let (field, holder) = self.locate(object, index, true)?;
-        let value = self.narrow(value, field.kind);
-        self.store(field_access(field), holder, None, value);
+        let (value, access) = (self.narrow(value, field.kind), self.field_access(field));
+        self.store(access, holder, None, value);
         if field.flags.is_volatile() {
             self.effect(Op::Fence, Ty::Void, &[]);
         }
@@ -199,7 +197,7 @@ impl<'t> Builder<'_, 't> {
         self.depend_on(class);
         let (state, op) = (
             self.checkpoint(),
-            Op::Allocate { header: shape.header(), size: size.next_multiple_of(8) as u32 },
+            Op::Allocate { shape: self.symbol(shape.0), size: size.next_multiple_of(8) as u32 },
         );
         let object = self.append_with(state, op, Ty::Ref, args);
         self.learn(object, Known::exactly(shape));
@@ -270,9 +268,9 @@ impl<'t> Builder<'_, 't> {
 
     /// `next` is the instruction that runs once the lock is held.
     pub fn lock(&mut self, object: Value, next: Pc) {
-        let state = self.state_before(next);
+        let (state, callee) = (self.state_before(next), Callee::Lock(self.function(helpers::lock as _)));
         self.call_node(
-            Callee::Lock(helpers::lock as *const () as usize),
+            callee,
             After::Execute,
             OnThrow::Deopt,
             Ty::Void,
@@ -289,8 +287,8 @@ impl<'t> Builder<'_, 't> {
 
     /// Gives zero if the object was not locked.
     pub fn release(&mut self, object: Value) -> Value {
-        let thread = self.current_thread();
-        self.effect(Op::Unlock(leaves::unlock as *const () as usize), Ty::Int, &[thread, object])
+        let (thread, unlock) = (self.current_thread(), self.function(leaves::unlock as _));
+        self.effect(Op::Unlock(unlock), Ty::Int, &[thread, object])
     }
 
     /// Starts a synchronized method.

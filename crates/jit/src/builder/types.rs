@@ -56,7 +56,7 @@ impl Builder<'_, '_> {
     /// `object` is not null.
     pub fn shape_of(&mut self, object: Value) -> Value {
         match self.known(object).shape {
-            Some(shape) => self.graph.int(shape.0 as i32),
+            Some(shape) => self.number(shape.0),
             None => self.pure(Op::ShapeOf, Ty::Int, &[object]),
         }
     }
@@ -64,7 +64,7 @@ impl Builder<'_, '_> {
     pub fn has_shape(&mut self, shape: Value, wanted: Shape) -> Condition {
         // SAFETY: as in `Known::exactly`. A mirror's shape dies with the class that it stands for.
         self.depend_on_domain(unsafe { heap().domain_of(wanted) });
-        self.compare(Cc::Eq, shape, wanted.0.into())
+        Condition(Cc::Eq, shape, self.number(wanted.0))
     }
 
     /// Reads a field of the [`ShapeEntry`] of an object that is not null.
@@ -118,8 +118,7 @@ impl Builder<'_, '_> {
             return Condition(Cc::Eq, ancestor, wanted);
         }
         let shape = self.shape_of(object);
-        let holds = self.pure(
-            Op::Leaf { address: leaves::is_subtype as *const () as usize, writes: false },
+        let holds = self.pure_leaf(leaves::is_subtype as _,
             Ty::Int,
             &[shape, wanted],
         );

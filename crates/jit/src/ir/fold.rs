@@ -25,6 +25,9 @@ pub fn decide(graph: &Graph, cc: Cc, a: Value, b: Value) -> Option<bool> {
     if let (Some(a), Some(b)) = (graph.constant_of(a), graph.constant_of(b)) {
         return Some(cc.holds(a, b));
     }
+    if let (Op::Symbol(_), Op::Symbol(_), Cc::Eq | Cc::Ne) = (graph[a].op, graph[b].op, cc) {
+        return Some(cc == Cc::Ne);
+    }
     if graph[a].ty != Ty::Int {
         return None;
     }

@@ -10,6 +10,7 @@ pub mod fold;
 mod op;
 pub mod verify;
 
+use std::hash::{Hash, Hasher};
 use std::ops::{Index, IndexMut, Range};
 
 use rustc_hash::FxHashMap;
@@ -54,7 +55,7 @@ index_type!(StateId in states: State);
 
 pub type Args = SmallVec<[Value; 4]>;
 
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub struct Node {
     pub op: Op,
     pub ty: Ty,
@@ -64,7 +65,7 @@ pub struct Node {
     pub block: BlockId,
 }
 
-#[derive(Default)]
+#[derive(Default, Hash)]
 pub struct Block {
     pub phis: Vec<Value>,
     pub nodes: Vec<Value>,
@@ -81,10 +82,9 @@ pub struct Block {
 pub const LOCK_REGISTER: u16 = u16::MAX;
 
 /// One interpreter frame, and through `caller` those that it was inlined into.
-#[derive(Clone)]
+#[derive(Clone, Hash)]
 pub struct State {
-    /// The method's offset in the metadata.
-    pub method: u32,
+    pub method: Symbol,
     pub pc: u16,
     pub bci: u16,
     pub caller: Option<StateId>,
@@ -99,7 +99,14 @@ pub struct Graph {
     pub registers: Vec<(u16, Value)>,
     /// For each [`Op::Switch`], the successor that each key from zero up selects.
     pub tables: Vec<Vec<u32>>,
-    constants: FxHashMap<(Ty, u64), Value>,
+    constants: FxHashMap<(Ty, Op), Value>,
+}
+
+impl Hash for Graph {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let Self { nodes, blocks, states, registers, tables, constants: _ } = self;
+        (nodes, blocks, states, registers, tables).hash(state);
+    }
 }
 
 impl Graph {
@@ -137,11 +144,19 @@ impl Graph {
     /// An `int` is kept sign-extended, a floating-point number as its bits, and null as zero.
     pub fn constant(&mut self, ty: Ty, bits: i64) -> Value {
         let bits = if matches!(ty, Ty::Int | Ty::Float) { i64::from(bits as i32) } else { bits };
-        if let Some(&value) = self.constants.get(&(ty, bits as u64)) {
+        self.shared(ty, Op::Const(bits))
+    }
+
+    pub fn symbol(&mut self, ty: Ty, symbol: Symbol) -> Value {
+        self.shared(ty, Op::Symbol(symbol))
+    }
+
+    fn shared(&mut self, ty: Ty, op: Op) -> Value {
+        if let Some(&value) = self.constants.get(&(ty, op)) {
             return value;
         }
-        let value = self.create(Self::ENTRY, Op::Const(bits), ty, &[]);
-        self.constants.insert((ty, bits as u64), value);
+        let value = self.create(Self::ENTRY, op, ty, &[]);
+        self.constants.insert((ty, op), value);
         value
     }
 
@@ -214,7 +229,7 @@ impl Graph {
 
     pub fn add_state(
         &mut self,
-        method: u32,
+        method: Symbol,
         (pc, bci): (u16, u16),
         caller: Option<StateId>,
         registers: impl IntoIterator<Item = (u16, Value)>,

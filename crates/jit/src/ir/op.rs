@@ -1,5 +1,12 @@
 //! The operations of the SSA form.
 
+use serde::{Deserialize, Serialize};
+
+/// An address, or the number of a class, member or shape, by its place in the builder's list. These differ
+/// from run to run, so all that a pass may know is that two symbols never stand for the same value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Symbol(pub u32);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     Int,
@@ -62,8 +69,7 @@ impl Mem {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Region {
     Immutable,
-    /// A field, by its offset in the metadata.
-    Field(u32),
+    Field(Symbol),
     /// Array elements of the access's size.
     Elements(u8),
     /// A load from anywhere, which orders nothing. It is never moved or merged.
@@ -215,7 +221,7 @@ pub enum AtomicOp {
 }
 
 /// Why compiled code hands a method back to the interpreter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Reason {
     /// The program is about to throw, or leaves the compiled part by design. New code would do no better.
     Expected,
@@ -229,14 +235,14 @@ pub enum Reason {
 pub enum Callee {
     /// A Java method. The first argument is its address.
     Method,
-    /// A runtime function at this address, which may collect and throw.
-    Runtime(usize),
+    /// A runtime function, which may collect and throw.
+    Runtime(Symbol),
     /// The runtime function that locks its argument.
-    Lock(usize),
+    Lock(Symbol),
 }
 
 /// How the interpreter goes on when a frame is deoptimised while it waits for a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum After {
     /// The call was the invoke at the state's pc.
     Return,
@@ -247,7 +253,7 @@ pub enum After {
 }
 
 /// What becomes of a frame when its call throws.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum OnThrow {
     /// It has no handler and no lock, and is dropped.
     Unwind,
@@ -259,17 +265,18 @@ pub enum OnThrow {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// Constants, objects, the thread and removed objects lie in no block.
+    /// Constants, symbols, objects, the thread and removed objects lie in no block.
     Const(i64),
+    Symbol(Symbol),
     /// A constant object, by its index in the compilation's list.
     Object(u32),
     /// The address of the current thread.
     Thread,
-    /// An object that was never allocated, by its header. Only states name it. Its arguments are an array's
+    /// An object that was never allocated. Only states name it. Its arguments are an array's
     /// length, then pairs of a place, packed by [`Op::removed_field`], and a value.
     Removed {
         id: u32,
-        header: u32,
+        shape: Symbol,
     },
     Param(u16),
     Phi,
@@ -306,7 +313,7 @@ pub enum Op {
     /// Takes `size` zeroed bytes from the thread's buffer. An array has its length as an argument, and if
     /// that is not constant, its size, of which `size` is the limit.
     Allocate {
-        header: u32,
+        shape: Symbol,
         size: u32,
     },
     Call {
@@ -316,11 +323,11 @@ pub enum Op {
     },
     /// A C function that reaches no safepoint.
     Leaf {
-        address: usize,
+        function: Symbol,
         writes: bool,
     },
     /// The C function that takes the thread and unlocks an object. It gives zero if that is not locked.
-    Unlock(usize),
+    Unlock(Symbol),
     /// Keeps its argument reachable up to here.
     KeepAlive,
     Jump,
@@ -344,7 +351,7 @@ impl Op {
     }
 
     pub fn is_floating(self) -> bool {
-        matches!(self, Op::Const(_) | Op::Object(_) | Op::Thread | Op::Removed { .. })
+        matches!(self, Op::Const(_) | Op::Symbol(_) | Op::Object(_) | Op::Thread | Op::Removed { .. })
     }
 
     pub fn is_terminator(self) -> bool {

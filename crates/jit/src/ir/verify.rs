@@ -88,7 +88,7 @@ fn check_node(graph: &Graph, block: BlockId, value: Value, defined: &[bool]) -> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::ir::{Cc, Reason};
+    use crate::ir::{Cc, Reason, Symbol};
 
     /// A diamond whose left side defines a value. Returns the graph, that value and the join.
     fn diamond() -> (Graph, Value, BlockId) {
@@ -122,7 +122,7 @@ mod tests {
         let exit = graph.append(join, Op::Deopt(Reason::Unseen), Ty::Void, &[]);
         assert!(verify(&graph).unwrap_err().contains("no state"));
 
-        graph[exit].state = Some(graph.add_state(1, (0, 0), None, [(0, doubled)]));
+        graph[exit].state = Some(graph.add_state(Symbol(0), (0, 0), None, [(0, doubled)]));
         assert!(verify(&graph).unwrap_err().contains("does not dominate"));
     }
 }

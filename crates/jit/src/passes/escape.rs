@@ -178,7 +178,7 @@ impl Fields {
             Op::Removed { .. } => {
                 (node.op, node.args.iter().map(|&field| self.describe(graph, current, field)).collect())
             }
-            Op::Allocate { header, .. } if self.objects.contains(&value) => {
+            Op::Allocate { shape, .. } if self.objects.contains(&value) => {
                 let mut args =
                     Args::from_slice(&[node.args.first().copied().unwrap_or_else(|| graph.int(0))]);
                 for (index, &(_, field)) in
@@ -186,7 +186,7 @@ impl Fields {
                 {
                     args.extend([graph.int(Op::removed_field(field)), current[index]]);
                 }
-                (Op::Removed { id: value.0, header }, args)
+                (Op::Removed { id: value.0, shape }, args)
             }
             _ => return value,
         };

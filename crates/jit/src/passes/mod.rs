@@ -11,7 +11,7 @@ mod unswitch;
 use crate::ir::Graph;
 use crate::ir::flow::Flow;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub struct Options {
     /// Move checks out of loops, on the guess that they hold.
     pub hoists_checks: bool,

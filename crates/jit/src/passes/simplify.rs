@@ -1,7 +1,5 @@
 //! Folds what became constant when objects were removed, and drops narrowing that a store does anyway.
 
-use tenure_heap::raw::header::SHAPE_SHIFT;
-
 use crate::ir::flow::Flow;
 use crate::ir::{BinOp, Graph, Op, UnOp, Value, fold};
 
@@ -14,9 +12,7 @@ pub fn fold_again(graph: &mut Graph, flow: &Flow) {
             let same = match (op, args.first().map(|&first| graph[first].op)) {
                 (Op::NullCheck(_), Some(Op::Allocate { .. } | Op::Object(_))) => return false,
                 (Op::Guard(cc, _), _) => return fold::decide(graph, cc, args[0], args[1]) != Some(true),
-                (Op::ShapeOf, Some(Op::Allocate { header, .. })) => {
-                    Some(graph.int((header >> SHAPE_SHIFT) as i32))
-                }
+                (Op::ShapeOf, Some(Op::Allocate { shape, .. })) => Some(graph.symbol(ty, shape)),
                 _ => fold::fold(graph, op, ty, &args),
             };
             same.inspect(|&same| graph.alias(value, same)).is_none()

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use smallvec::SmallVec;
-use tenure_heap::raw::{RawRef, Shape, header};
+use tenure_heap::raw::RawRef;
 use tenure_vm::class::class_of_shape;
 use tenure_vm::compiler::{Deoptimized, ResumeAction, ResumedFrame};
 use tenure_vm::object::{self, Handle, Obj};
@@ -122,7 +122,7 @@ impl Rebuilder {
         }
         sites.fields(&record).try_for_each(|(_, field)| self.allocate(thread, field))?;
         // SAFETY: a frame keeps the classes of its code loaded.
-        let class = unsafe { class_of_shape(Shape(record.header >> header::SHAPE_SHIFT)) };
+        let class = unsafe { class_of_shape(record.shape) };
         let made = match class.is_array() {
             true => object::new_array(thread, class, record.length as i32)?,
             false => object::new_instance(thread, class)?,

@@ -119,7 +119,8 @@ impl Builder<'_, '_> {
                 self.null_check(array)?;
             }
         }
-        let result = self.append(Op::Leaf { address: function as usize, writes }, Ty::Int, args);
+        let function = self.function(function);
+        let result = self.append(Op::Leaf { function, writes }, Ty::Int, args);
         if kind != Bulk::Reads {
             let accepted = self.compare(Cc::Ne, result, vectors::REFUSED.into());
             self.guard(accepted, Reason::Expected)?;

@@ -4,7 +4,7 @@ use tenure_vm::natives;
 
 use super::{Call, Outcome};
 use crate::builder::Builder;
-use crate::ir::{Args, BinOp, Op, Ty, UnOp};
+use crate::ir::{Args, BinOp, Ty, UnOp};
 
 impl Builder<'_, '_> {
     pub(super) fn math(&mut self, call: Call<'_>) -> Outcome {
@@ -22,9 +22,9 @@ impl Builder<'_, '_> {
             _ if call.method.flags.is_native()
                 && let Some(function) = natives::c_function(&call.method) =>
             {
-                let unused = self.address(0);
+                let unused = self.graph.long(0);
                 let args: Args = [unused, unused].into_iter().chain(call.args.iter().copied()).collect();
-                self.pure(Op::Leaf { address: function, writes: false }, Ty::Double, &args)
+                self.pure_leaf(function as _, Ty::Double, &args)
             }
             _ => return Outcome::NotIntrinsic,
         })

@@ -28,9 +28,9 @@ impl Builder<'_, '_> {
             b"getClass" => Outcome::Gives(self.mirror_of(this)),
             b"hashCode" => Outcome::Gives(self.leaf(leaves::identity_hash as _, Ty::Int, &[this])),
             b"clone" => {
-                let known = self.known(this);
+                let (known, callee) = (self.known(this), Callee::Runtime(self.function(helpers::clone as _)));
                 self.finish_call(
-                    Callee::Runtime(helpers::clone as *const () as usize),
+                    callee,
                     &[this],
                     call.to,
                     |this, copy| this.learn(copy, known),
@@ -139,8 +139,9 @@ impl Builder<'_, '_> {
                 object
             }
             (b"java/lang/Thread", b"onSpinWait", _) => {
+                let function = self.function(leaves::spin as _);
                 self.effect(
-                    Op::Leaf { address: leaves::spin as *const () as usize, writes: true },
+                    Op::Leaf { function, writes: true },
                     Ty::Void,
                     &[],
                 );
