@@ -6,6 +6,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 use tenure_heap::raw::Domain;
 
 use crate::builder::{Inlining, Policy};
@@ -19,7 +20,7 @@ const TRAP_LIMIT: u32 = 64;
 const PRUNING_ATTEMPTS: u32 = 3;
 const TYPE_ATTEMPTS: u32 = 5;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct History {
     failures: u32,
     hoisting_failed: bool,
@@ -48,6 +49,11 @@ impl History {
 
     pub fn is_hot(self) -> bool {
         self.is_hot
+    }
+
+    /// This run's, for code that an earlier run made with `earlier`.
+    pub fn with_tier_of(self, earlier: Self) -> Self {
+        Self { is_hot: earlier.is_hot, ..self }
     }
 
     /// `calls` is how many calls each run of the code makes.

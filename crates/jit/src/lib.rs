@@ -13,6 +13,7 @@ mod history;
 mod ir;
 mod passes;
 mod queue;
+mod reuse;
 mod runtime;
 mod worker;
 
@@ -38,6 +39,7 @@ use cache::{CodeCache, PerfMap, Task};
 use history::Histories;
 use ir::Reason;
 use queue::Queue;
+use reuse::Reuse;
 use runtime::dispatch::DispatchTables;
 use runtime::frames::{self, Frame};
 use runtime::{signals, stubs, transitions};
@@ -69,6 +71,7 @@ struct Jit {
     cache: Mutex<CodeCache>,
     queue: Queue,
     histories: Mutex<Histories>,
+    reuse: Mutex<Reuse>,
     dispatch_tables: Mutex<DispatchTables>,
     perf_map: Option<PerfMap>,
     /// Whether any thread could be started. They start at the first request.
@@ -81,6 +84,8 @@ struct Jit {
 
 /// What a wish for better code counts in the queue, where a request from the interpreter counts one.
 const UPGRADE_HEAT: f32 = 1.5;
+/// Saved code is quickly ready, so it goes first.
+const REUSE_HEAT: f32 = 100.0;
 
 static JIT: OnceLock<Jit> = OnceLock::new();
 
@@ -115,6 +120,7 @@ pub fn start(flags: &Flags) -> Option<Box<dyn Compiler>> {
         cache: Mutex::new(cache),
         queue: Queue::default(),
         histories: Mutex::default(),
+        reuse: Mutex::default(),
         dispatch_tables: Mutex::default(),
         perf_map: perf_map.and_then(|map| map.map_err(|error| warn("cannot write the perf map", error)).ok()),
         has_workers: OnceLock::new(),
@@ -134,6 +140,19 @@ impl Jit {
     fn forces_deoptimization(&self) -> bool {
         const INTERVAL: u32 = 5;
         flags().deoptimize_a_lot && self.resumptions.fetch_add(1, Relaxed).is_multiple_of(INTERVAL)
+    }
+
+    /// Returns whether the compiler is done with the task already.
+    fn submit(&self, thread: &mut JavaThread, task: Task, heat: f32) -> bool {
+        if !*self.has_workers.get_or_init(worker::start_all) {
+            return true;
+        }
+        self.queue.push(task, heat);
+        let waits = !flags().background_compilation || !flags().use_interpreter;
+        if waits {
+            thread.blocking(|| self.queue.await_finish(task));
+        }
+        waits
     }
 
     /// A method's provisional code may have been called often enough to deserve better.
@@ -158,18 +177,28 @@ impl Jit {
 
 impl Compiler for &'static Jit {
     fn request(&self, thread: &mut JavaThread, method: Meta<Method>, osr_pc: Option<Pc>) -> JResult<()> {
-        let (task, flags) = (Task { method, osr_pc }, flags());
-        if osr_pc.is_some() && (!flags.use_on_stack_replacement || self.histories.lock().is_refused(task)) {
+        let task = Task { method, osr_pc };
+        if osr_pc.is_some() && (!flags().use_on_stack_replacement || self.histories.lock().is_refused(task)) {
             return Ok(());
         }
-        if self.cache.lock().revive(task) || !*self.has_workers.get_or_init(worker::start_all) {
-            return Ok(());
-        }
-        self.queue.push(task, 1.0);
-        if !flags.background_compilation || !flags.use_interpreter {
-            thread.blocking(|| self.queue.await_finish(task));
+        if !self.cache.lock().revive(task) {
+            self.submit(thread, task, 1.0);
         }
         Ok(())
+    }
+
+    fn recall(
+        &self,
+        thread: &mut JavaThread,
+        method: Meta<Method>,
+        osr_pc: Option<Pc>,
+        heat: u32,
+    ) -> JResult<bool> {
+        let task = Task { method, osr_pc };
+        if (osr_pc.is_some() && !flags().use_on_stack_replacement) || !reuse::choose(thread, task, heat)? {
+            return Ok(false);
+        }
+        Ok(!self.submit(thread, task, REUSE_HEAT) || self.cache.lock().current(task).is_some())
     }
 
     fn call(&self, thread: &mut JavaThread, method: Meta<Method>, arguments: &[u64]) -> JResult<u64> {
@@ -216,6 +245,7 @@ impl Compiler for &'static Jit {
         self.unloadings.fetch_add(1, Relaxed);
         self.queue.domains_died(&dead);
         self.histories.lock().domains_died(&dead);
+        self.reuse.lock().domains_died(&dead);
         self.dispatch_tables.lock().domains_died(&dead);
         // SAFETY: the VM calls this in the pause, before it frees the metadata.
         unsafe { self.cache.lock().domains_died(&dead) };

@@ -8,14 +8,16 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use tenure_heap::Collector;
+use tenure_vm::compiler::SavedCode;
 use tenure_vm::serviceability::{Compilation, record_compilation};
 use tenure_vm::{JavaThread, heap, thread};
 
 use crate::backend::{Backend, Bindings, Function, MachineCode, Target};
-use crate::builder::{self, Bodies, Built};
+use crate::builder::{self, Bodies, Built, Miss, Tape};
 use crate::cache::{Assumptions, Limits, Task};
 use crate::history::History;
 use crate::ir::{Graph, Op, Ty, verify};
+use crate::reuse::{self, Candidate, Fingerprint};
 use crate::runtime::{dispatch, stubs};
 use crate::{Refusal, flags, jit, log, passes};
 
@@ -62,9 +64,7 @@ fn run(thread: &mut JavaThread) {
         });
         let has_room = worker.make_room(thread);
         if let Some(task) = queue.take() {
-            if has_room && is_wanted(task) {
-                worker.compile(thread, task);
-            }
+            worker.serve(thread, task, has_room);
             queue.finish(task);
         }
     }
@@ -116,43 +116,77 @@ impl Worker {
         cache.room() >= MIN_ROOM
     }
 
-    fn compile(&mut self, thread: &mut JavaThread, task: Task) {
-        let (started, history, unloadings) =
-            (Instant::now(), jit().histories.lock().of(task), jit().unloadings.load(Relaxed));
-        if std::mem::replace(&mut self.unloadings, unloadings) != unloadings {
-            self.bodies = Bodies::default();
+    fn serve(&mut self, thread: &mut JavaThread, task: Task, has_room: bool) {
+        let is_wanted = has_room && is_wanted(task);
+        if let Some(candidate) = Candidate::chosen(task) {
+            return if is_wanted {
+                _ = self.reuse(thread, task, &candidate)
+            } else {
+                candidate.settle(Err(Miss::Early))
+            };
         }
-        let mut built = match builder::build(thread, task, history.policy(), &mut self.bodies) {
-            Ok(built) => built,
-            Err(refusal) => return refuse(task, &refusal, started),
-        };
-        let roots = root_objects(&mut built);
-        let Built { mut graph, parameters, symbols, assumptions, calls, .. } = built;
-        let bindings = Bindings { symbols, roots, young_start: heap().fast_paths().young_start };
-        let title = flags().print_ideal.then(|| task.to_string());
-        let machine =
-            thread.blocking(|| self.translate(&mut graph, &parameters, task, history, title));
-        if jit().unloadings.load(Relaxed) != unloadings && !assumptions.domains.is_empty() {
-            return;
-        }
-        match machine {
-            Ok(mut machine) => {
-                machine.bind(&bindings);
-                install(task, machine, assumptions, history.limits(calls), (graph.nodes.len(), started))
-            }
-            Err(refusal) => refuse(task, &refusal, started),
+        if is_wanted && !Candidate::best(task).is_some_and(|candidate| self.reuse(thread, task, &candidate)) {
+            self.compile(thread, task);
         }
     }
 
-    fn translate(
+    fn compile(&mut self, thread: &mut JavaThread, task: Task) {
+        let history = jit().histories.lock().of(task);
+        let tape = SavedCode::get().map_or(Tape::Off, |_| Tape::Recording(Default::default()));
+        let started = Instant::now();
+        let mut job = match self.build(thread, task, history, &tape) {
+            Ok(job) => job,
+            Err(refusal) => return refuse(task, &refusal, started),
+        };
+        let recording = tape.into_recording().map(|recording| (recording, self.fingerprint(&job)));
+        if let Some(machine) = self.translate(thread, &mut job) {
+            if let Some((recording, fingerprint)) = recording {
+                reuse::save(task, history, recording, fingerprint, &machine);
+            }
+            job.install(machine, "");
+        }
+    }
+
+    /// Returns false if the version does not fit this run. No safepoint has been reached then.
+    fn reuse(&mut self, thread: &mut JavaThread, task: Task, candidate: &Candidate) -> bool {
+        let reject = |miss| {
+            log(task, format_args!("saved code not used: {miss:?}"));
+            candidate.settle(Err(miss));
+            false
+        };
+        let Some(saved) = candidate.contents() else { return reject(Miss::Astray) };
+        let tape = Tape::playing(saved.tape);
+        let Ok(mut job) = self.build(thread, task, saved.history, &tape) else { return reject(Miss::Astray) };
+        let fingerprint = self.fingerprint(&job);
+        let machine = saved.machine_code(fingerprint);
+        if let Some(miss) = tape.miss(machine.is_some()) {
+            return reject(miss);
+        }
+        candidate.settle(Ok(()));
+        task.method.state.has_proved_hot.fetch_or(task.osr_pc.is_none() && saved.history.is_hot(), Relaxed);
+        if let Some(machine) = machine {
+            job.install(machine, ", reused");
+        } else if let Some(machine) = self.translate(thread, &mut job) {
+            candidate.replace(&saved, fingerprint, &machine);
+            job.install(machine, ", as guessed before");
+        }
+        true
+    }
+
+    fn build(
         &mut self,
-        graph: &mut Graph,
-        parameters: &[Ty],
+        thread: &JavaThread,
         task: Task,
         history: History,
-        title: Option<String>,
-    ) -> Result<MachineCode, Refusal> {
-        check(graph, "as built")?;
+        tape: &Tape<'_>,
+    ) -> Result<Job, Refusal> {
+        let (started, unloadings) = (Instant::now(), jit().unloadings.load(Relaxed));
+        if std::mem::replace(&mut self.unloadings, unloadings) != unloadings {
+            self.bodies = Bodies::default();
+        }
+        let mut built = builder::build(thread, task, history.policy(), tape, &mut self.bodies)?;
+        let roots = if tape.has_failed() { Vec::new() } else { root_objects(&mut built) };
+        let Built { graph, parameters, symbols, assumptions, calls, .. } = built;
         let options = passes::Options {
             hoists_checks: history.hoists_checks(),
             keeps_pauses_short: matches!(
@@ -162,42 +196,84 @@ impl Worker {
             splits_loops: history.is_hot(),
             removes_objects: flags().do_escape_analysis,
         };
-        let flow = passes::optimise(graph, options);
-        check(graph, "as optimised")?;
-        title.inspect(|title| _ = writeln!(io::stdout(), "{title}\n{graph}"));
-        self.backend.compile(&Function {
-            graph,
-            flow: &flow,
-            parameters,
-            checks_entry: task.osr_pc.is_none(),
+        Ok(Job {
+            task,
+            source: Source { graph, parameters, options, checks_entry: task.osr_pc.is_none() },
+            bindings: Bindings { symbols, roots, young_start: heap().fast_paths().young_start },
+            assumptions,
+            limits: jit().histories.lock().of(task).with_tier_of(history).limits(calls),
+            started,
         })
+    }
+
+    fn fingerprint(&self, job: &Job) -> Fingerprint {
+        reuse::fingerprint(&(&job.source, self.backend.settings()))
+    }
+
+    /// `None` if it is refused, or if its classes may have been unloaded meanwhile.
+    fn translate(&mut self, thread: &mut JavaThread, job: &mut Job) -> Option<MachineCode> {
+        let title = flags().print_ideal.then(|| job.task.to_string());
+        let machine = thread.blocking(|| job.source.translate(&mut self.backend, title));
+        if jit().unloadings.load(Relaxed) != self.unloadings && !job.assumptions.domains.is_empty() {
+            return None;
+        }
+        machine.inspect_err(|refusal| refuse(job.task, refusal, job.started)).ok()
     }
 }
 
-fn install(
+/// All that decides a task's machine code, besides the back end's settings.
+#[derive(Hash)]
+struct Source {
+    graph: Graph,
+    parameters: Vec<Ty>,
+    options: passes::Options,
+    checks_entry: bool,
+}
+
+impl Source {
+    fn translate(&mut self, backend: &mut Backend, title: Option<String>) -> Result<MachineCode, Refusal> {
+        let Self { graph, parameters, options, checks_entry } = self;
+        check(graph, "as built")?;
+        let flow = passes::optimise(graph, *options);
+        check(graph, "as optimised")?;
+        title.inspect(|title| _ = writeln!(io::stdout(), "{title}\n{graph}"));
+        backend.compile(&Function { graph, flow: &flow, parameters, checks_entry: *checks_entry })
+    }
+}
+
+/// A task whose graph has been built.
+struct Job {
     task: Task,
-    machine: MachineCode,
+    source: Source,
+    bindings: Bindings,
     assumptions: Assumptions,
     limits: Limits,
-    (nodes, started): (usize, Instant),
-) {
-    let mut cache = jit().cache.lock();
-    // A class that loads later finds the assumption in the cache, whose lock orders the two.
-    if assumptions.not_overridden.iter().any(|method| method.overridden.load(SeqCst)) {
-        return;
-    }
-    let size = machine.bytes.len();
-    let Some(code) = cache.install(task, machine, assumptions, limits) else {
+    started: Instant,
+}
+
+impl Job {
+    fn install(self, mut machine: MachineCode, origin: &str) {
+        let Self { task, source, bindings, assumptions, limits, started } = self;
+        machine.bind(&bindings);
+        let mut cache = jit().cache.lock();
+        // A class that loads later finds the assumption in the cache, whose lock orders the two.
+        if assumptions.not_overridden.iter().any(|method| method.overridden.load(SeqCst)) {
+            return;
+        }
+        let size = machine.bytes.len();
+        let Some(code) = cache.install(task, machine, assumptions, limits) else {
+            drop(cache);
+            // It may fit once cold code has gone.
+            tenure_vm::code::Profile::of(&task.method).inspect(|profile| profile.reset_counters());
+            return;
+        };
         drop(cache);
-        // It may fit once cold code has gone.
-        tenure_vm::code::Profile::of(&task.method).inspect(|profile| profile.reset_counters());
-        return;
-    };
-    drop(cache);
-    record(task, true, started);
-    jit().perf_map.as_ref().inspect(|map| map.record(code));
-    let kind = if code.is_provisional { "provisional" } else { "final" };
-    log(task, format_args!("{kind} ({nodes} nodes, {size} bytes, {} us)", started.elapsed().as_micros()));
+        record(task, true, started);
+        jit().perf_map.as_ref().inspect(|map| map.record(code));
+        let kind = if code.is_provisional { "provisional" } else { "final" };
+        let (nodes, time) = (source.graph.nodes.len(), started.elapsed().as_micros());
+        log(task, format_args!("{kind}{origin} ({nodes} nodes, {size} bytes, {time} us)"));
+    }
 }
 
 fn record(task: Task, succeeded: bool, started: Instant) {

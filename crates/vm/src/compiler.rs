@@ -10,6 +10,7 @@ use tenure_classfile::register_code::Pc;
 use tenure_heap::raw::{Domain, RawRef, RootVisitor};
 
 use crate::class::Method;
+pub use crate::image::application::{Need, Needs, SavedCode, Version, find_by_key};
 use crate::metaspace::Meta;
 use crate::{JResult, JavaThread};
 
@@ -32,6 +33,16 @@ pub trait Compiler: Send + Sync {
     /// Says that a method, or its loop at `osr_pc`, is hot; repeated while it stays interpreted.
     /// May wait for the code, and so reach a safepoint.
     fn request(&self, thread: &mut JavaThread, method: Meta<Method>, osr_pc: Option<Pc>) -> JResult<()>;
+
+    /// Says that a method, or its loop at `osr_pc`, has run `heat` times, and that an earlier run saved code
+    /// for it. Returns whether that code is on its way. May reach a safepoint.
+    fn recall(
+        &self,
+        thread: &mut JavaThread,
+        method: Meta<Method>,
+        osr_pc: Option<Pc>,
+        heat: u32,
+    ) -> JResult<bool>;
 
     /// Calls the method's entry point. `arguments` are read before any safepoint.
     fn call(&self, thread: &mut JavaThread, method: Meta<Method>, arguments: &[u64]) -> JResult<u64>;

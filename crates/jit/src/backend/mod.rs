@@ -16,6 +16,8 @@ mod relocation;
 pub mod sites;
 mod state_encoder;
 
+use std::hash::Hash;
+
 use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -104,6 +106,11 @@ impl Backend {
             }
         }
         Err(Refusal::Ambiguous)
+    }
+
+    /// All that decides the code for a function, besides the function.
+    pub fn settings(&self) -> impl Hash {
+        (self.target, self.isa.isa_flags_hash_key())
     }
 
     /// Gives back the buffers that the largest method so far has grown.

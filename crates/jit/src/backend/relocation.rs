@@ -54,7 +54,8 @@ pub struct Relocation {
 impl Relocation {
     pub fn apply(self, code: &mut [u8], bindings: &Bindings) {
         let size = if self.is_wide { 8 } else { 4 };
-        code[self.offset as usize..][..size].copy_from_slice(&bindings.value(self.late).to_le_bytes()[..size]);
+        code[self.offset as usize..][..size]
+            .copy_from_slice(&bindings.value(self.late).to_le_bytes()[..size]);
     }
 }
 
@@ -83,7 +84,9 @@ impl Placeholders {
             return Err(Refusal::TooLarge);
         }
         let (mut relocations, mut counts) = (Vec::new(), vec![0_u32; self.uses.len()]);
-        for offset in memchr::memmem::find_iter(code, &self.marker.to_le_bytes()).filter_map(|at| at.checked_sub(2)) {
+        for offset in
+            memchr::memmem::find_iter(code, &self.marker.to_le_bytes()).filter_map(|at| at.checked_sub(2))
+        {
             let index = usize::from(u16::from_le_bytes([code[offset], code[offset + 1]]));
             if let Some(&(late, is_wide)) = self.uses.get(index)
                 && (!is_wide || code[offset + 4..].starts_with(&HIGH_HALF.to_le_bytes()))

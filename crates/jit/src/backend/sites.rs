@@ -161,7 +161,12 @@ impl SiteTable {
 
     pub fn object(&self, at: u32) -> ObjectRecord<'_> {
         let length = self.words[at as usize + 3].into();
-        ObjectRecord { id: self.wide(at), shape: Shape(self.constant(at + 2)), length, pairs: self.counted(at + 4, 2) }
+        ObjectRecord {
+            id: self.wide(at),
+            shape: Shape(self.constant(at + 2)),
+            length,
+            pairs: self.counted(at + 4, 2),
+        }
     }
 
     pub fn registers<'a>(

@@ -48,7 +48,7 @@ impl Builder<'_, '_> {
                 link::peek_call_site(caller, self.scope.body.code.bcis[self.scope.pc as usize], index)
             }
         };
-        let CallTarget { method, appendix } = self.resolved(target)?;
+        let CallTarget { method, appendix } = self.resolved(self.linked(index, target))?;
         args.extend(appendix.map(|appendix| self.root_constant(appendix)));
         if method.is_static() {
             if kind.has_receiver() {
@@ -59,7 +59,7 @@ impl Builder<'_, '_> {
         }
         let required = match kind {
             InvokeKind::Interface => {
-                Some(self.resolved(link::peek_class(caller.class, caller.class.pool().operands(index).0))?)
+                Some(self.resolved(self.linked_class(caller.class.pool().operands(index).0))?)
             }
             InvokeKind::Special if caller.class.is_interface() && !method.is_constructor() => {
                 Some(caller.class)
@@ -78,8 +78,8 @@ impl Builder<'_, '_> {
         if kind == InvokeKind::Special || method.dispatch == Dispatch::Direct {
             return self.call_direct(method, args, to);
         }
-        let named = link::peek_class(caller.class, caller.class.pool().operands(index).0);
-        self.call_virtual(method, named.unwrap_or(method.class), Some(self.seen()), args, to)
+        let named = self.linked_class(caller.class.pool().operands(index).0);
+        self.call_virtual(method, named.unwrap_or(method.class), true, args, to)
     }
 
     fn select_target(
@@ -108,11 +108,10 @@ impl Builder<'_, '_> {
             .filter(|class| is_class(class) && class.is_subtype_of(named))
             .or(Some(named).filter(is_class))?;
         let target = Self::select_target(bound, named, method)
-            .filter(|target| target.class.state() >= ClassState::Linked)?;
+            .filter(|target| self.has_reached(&target.class, ClassState::Linked))?;
         if !target.flags.is_final() && !bound.flags.is_final() {
-            if target.overridden.load(SeqCst) {
-                return None;
-            } else if !self.assumptions.not_overridden.contains(&target) {
+            self.fact((!target.overridden.load(SeqCst)).then_some(()))?;
+            if !self.assumptions.not_overridden.contains(&target) {
                 self.assumptions.not_overridden.push(target);
             }
         }
@@ -124,15 +123,15 @@ impl Builder<'_, '_> {
         &mut self,
         method: Meta<Method>,
         named: Meta<Class>,
-        seen: Option<Seen>,
+        is_profiled: bool,
         args: Args,
         to: Destination,
     ) -> Go {
         if let Some(target) = self.unique_target(method, named, args[0]) {
             return self.call_direct(target, args, to);
         }
-        if let Some(seen) = seen {
-            self.call_seen(method, named, &seen, &args, to)?;
+        if is_profiled {
+            self.call_seen(method, named, &self.seen(), &args, to)?;
         }
         let callee = match method.dispatch {
             Dispatch::Virtual(index) => {
@@ -158,9 +157,9 @@ impl Builder<'_, '_> {
         to: Destination,
     ) -> Go {
         let target_for = |shape| Self::select_target(Known::exactly(shape).class?, named, method);
-        let rows = seen.shapes.iter().filter(|row| seen.is_complete || row.1 >= DOMINANT_SHARE);
+        let rows = self.likely_shapes(seen, DOMINANT_SHARE)?.into_iter();
         let Some(rows) =
-            rows.map(|&(shape, share)| Some((shape, share, target_for(shape)?))).collect::<Option<Vec<_>>>()
+            rows.map(|(shape, share)| Some((shape, share, target_for(shape)?))).collect::<Option<Vec<_>>>()
         else {
             return Ok(());
         };
@@ -187,7 +186,8 @@ impl Builder<'_, '_> {
     }
 
     fn method_address(&mut self, offset: Value) -> Value {
-        let (offset, base) = (self.unary(UnOp::ZeroExtend, Ty::Long, offset), self.address(metaspace::base()));
+        let (offset, base) =
+            (self.unary(UnOp::ZeroExtend, Ty::Long, offset), self.address(metaspace::base()));
         self.binary(BinOp::Add, offset, base)
     }
 
@@ -246,7 +246,7 @@ impl Builder<'_, '_> {
         }
         match target {
             Some(target) if dispatches && target.dispatch != Dispatch::Direct => {
-                self.call_virtual(target, target.class, None, args, to)
+                self.call_virtual(target, target.class, false, args, to)
             }
             Some(target) => self.call_direct(target, args, to),
             None => {

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 use tenure_classfile::register_code::{self as code, Instruction, Kind, Operand, Pc, Register, SwitchTable};
+use tenure_vm::code::{BranchCounts, Profile};
 
 use super::emit::Condition;
 use super::facts::Known;
@@ -112,11 +113,8 @@ impl Builder<'_, '_> {
         self.graph[jump].state = Some(entry_state);
         self.graph[header].cold = false;
         self.path = Path { block: header, memory: Vec::new(), checkpoint: None, ..self.take_path() };
-        let counts = self
-            .scope
-            .profile
-            .filter(|_| is_entry_point)
-            .map(|profile| (profile.loop_count(pc), profile.invocations()));
+        let counts =
+            is_entry_point.then(|| self.hint(|profile, pc| (profile.loop_count(pc), profile.invocations())));
         self.path.frequency = match counts {
             Some((turns @ 1.., runs)) => {
                 self.scope.frequency * (turns as f32 / runs.max(1) as f32).min(MAX_TURNS)
@@ -251,8 +249,7 @@ impl Builder<'_, '_> {
     }
 
     pub fn branch(&mut self, condition: Condition, target: Pc) -> Go {
-        let counts = self.scope.profile.map(|profile| profile.branch(self.scope.pc));
-        let (taken, not_taken) = counts.map_or((0, 0), |counts| (counts.taken, counts.not_taken));
+        let BranchCounts { taken, not_taken } = self.hint(Profile::branch);
         if self.policy.prunes && (taken == 0) != (not_taken == 0) && self.decide(condition).is_none() {
             self.guard(if taken == 0 { condition.negated() } else { condition }, Reason::Unseen)?;
             return if taken == 0 { Ok(()) } else { Err(self.goto(target)) };
@@ -267,8 +264,7 @@ impl Builder<'_, '_> {
                 table.cases.iter().find(|case| i64::from(case.0) == key).map_or(table.default, |case| case.1),
             );
         }
-        let mut counts: Vec<u16> =
-            self.scope.profile.into_iter().flat_map(|profile| profile.switch(self.scope.pc)).collect();
+        let mut counts: Vec<u16> = self.hint(|profile, pc| profile.switch(pc).collect());
         counts.resize(table.cases.len() + 1, 0);
         let prunes = self.policy.prunes && counts.iter().any(|&count| count != 0);
         let targets = || table.cases.iter().map(|case| case.1).chain([table.default]);

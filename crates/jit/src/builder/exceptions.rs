@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use tenure_vm::{JavaThread, link};
+use tenure_vm::JavaThread;
 
 use super::facts::Known;
 use super::{Builder, Ended, Go};
@@ -34,7 +34,7 @@ const THROW_SHARE: f32 = 0.05;
 
 impl Builder<'_, '_> {
     pub fn has_thrown(&self) -> bool {
-        self.scope.profile.is_some_and(|profile| profile.has_thrown(self.scope.pc))
+        self.hint_bit(self.scope.profile.is_some_and(|profile| profile.has_thrown(self.scope.pc)))
     }
 
     pub fn interest(&self) -> Interest {
@@ -69,14 +69,7 @@ impl Builder<'_, '_> {
 
     fn raise(&mut self, exception: Value, on_throw: OnThrow, state: StateId) -> Ended {
         let callee = Callee::Runtime(self.function(helpers::throw as _));
-        self.call_node(
-            callee,
-            After::Return,
-            on_throw,
-            Ty::Void,
-            &[exception],
-            state,
-        );
+        self.call_node(callee, After::Return, on_throw, Ty::Void, &[exception], state);
         self.append(Op::Unreachable, Ty::Void, &[]);
         Ended
     }
@@ -94,7 +87,7 @@ impl Builder<'_, '_> {
             if handler.catch_type == 0 {
                 return enter(self);
             }
-            let Some(class) = link::peek_class(self.scope.method.class, handler.catch_type) else {
+            let Some(class) = self.linked_class(handler.catch_type) else {
                 let state = self.state_during();
                 return self.raise(exception, OnThrow::Deopt, state);
             };

@@ -140,8 +140,10 @@ impl<'t> Builder<'_, 't> {
 
     /// Notes the type that a member of `holder` declares. The verifier proves all but interfaces.
     pub fn learn_declared(&mut self, value: Value, descriptor: &[u8], holder: Meta<Class>) {
-        if let Some(class) =
-            declared_class(descriptor, holder).filter(|class| !class.innermost().is_interface())
+        if BasicType::of(descriptor) == BasicType::Reference
+            && let Some(class) = self.knowledge(
+                declared_class(descriptor, holder).filter(|class| !class.innermost().is_interface()),
+            )
         {
             self.learn(value, Known::instance_of(class));
         }
@@ -224,10 +226,11 @@ impl<'t> Builder<'_, 't> {
 
     pub fn assume(&mut self, Condition(cc, a, b): Condition) {
         match (self.graph[a].op, cc, self.graph[b].op) {
-            (_, Cc::Ne, Op::Const(_)) if self.graph[a].ty == Ty::Ref => return self.learn(a, Known::NON_NULL),
-            (Op::ShapeOf, Cc::Eq, Op::Symbol(shape)) => {
-                self.learn(self.graph[a].args[0], Known::exactly(Shape(self.symbols[shape.0 as usize] as u32)))
+            (_, Cc::Ne, Op::Const(_)) if self.graph[a].ty == Ty::Ref => {
+                return self.learn(a, Known::NON_NULL);
             }
+            (Op::ShapeOf, Cc::Eq, Op::Symbol(shape)) => self
+                .learn(self.graph[a].args[0], Known::exactly(Shape(self.symbols[shape.0 as usize] as u32))),
             _ => {}
         }
         self.conditions.insert((cc, a, b), self.path.block);

@@ -1,6 +1,8 @@
 //! Which calls are inlined, and how.
 
-use tenure_vm::class::{Method, MethodTraits};
+use std::sync::atomic::Ordering::Relaxed;
+
+use tenure_vm::class::{ClassState, Method, MethodTraits};
 use tenure_vm::code::Profile;
 use tenure_vm::jdk;
 use tenure_vm::metaspace::Meta;
@@ -80,11 +82,8 @@ impl Builder<'_, '_> {
             return false;
         }
         let (size, frequency) = (code.bytecode.len(), self.path.frequency * share);
-        if Profile::of(&method).is_none() {
-            // Nothing in it is resolved yet.
-            return false;
-        } else if is_adapter || size <= limits.trivial_size {
-            return true;
+        if is_adapter || size <= limits.trivial_size {
+            return self.has_run(method);
         }
         let is_throwable = method.is_constructor()
             && jdk::THROWABLE.if_loaded().is_some_and(|class| method.class.is_subtype_of(class));
@@ -92,7 +91,12 @@ impl Builder<'_, '_> {
             open().filter(|open| !open.has(MethodTraits::FORCE_INLINE | MethodTraits::HIDDEN)).count();
         let fits = (size <= limits.small_size && frequency >= limits.small_frequency)
             || (size <= limits.hot_size && frequency >= limits.hot_frequency);
-        fits && !is_throwable && visible_depth <= limits.depth && nodes < limits.nodes
+        fits && !is_throwable && visible_depth <= limits.depth && nodes < limits.nodes && self.has_run(method)
+    }
+
+    /// Until then nothing in it is resolved. If it ran only in an earlier run, it must at least be verified.
+    fn has_run(&self, method: Meta<Method>) -> bool {
+        self.hint_bit(Profile::exists(&method)) && self.has_reached(&method.class, ClassState::Linked)
     }
 
     /// Ends the path if it inlines.
@@ -103,7 +107,10 @@ impl Builder<'_, '_> {
         let Some(body) = self.bodies.get(method) else { return Ok(()) };
         let mut registers = vec![DEAD; usize::from(body.code.register_count) + 1];
         registers[..args.len()].copy_from_slice(args);
-        let inner = Scope::new(method, body, Some(self.state_during()), self.interest());
+        let inner = Scope::new(method, body, Some(self.state_during()), self.interest(), self.tape);
+        if self.tape.is_playing() {
+            method.state.is_inlined_in_saved_code.store(true, Relaxed);
+        }
         let registers = std::mem::replace(&mut self.path.registers, registers);
         let outer = std::mem::replace(&mut self.scope, inner);
         self.callers.push(outer.method);

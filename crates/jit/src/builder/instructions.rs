@@ -4,19 +4,22 @@ use tenure_classfile::register_code::{Instruction, RegisterCode};
 use tenure_vm::class::primitive_array;
 use tenure_vm::link::{self, Resolved};
 
-use super::{Builder, Go, ty_of};
+use super::{Builder, Ended, Go, ty_of};
 use crate::ir::{Args, Op, Ty, UnOp};
 
 impl Builder<'_, '_> {
     pub fn instruction(&mut self, code: &RegisterCode, instruction: Instruction) -> Go {
         use Instruction as I;
+        if self.tape.has_failed() {
+            return Err(Ended);
+        }
         self.divert_ignored_failures()?;
         let holder = self.scope.method.class;
         let (dst, value) = match instruction {
             I::Move { dst, src, .. } => (dst, self.get(src)),
             I::Constant { kind, dst, bits } => (dst, self.graph.constant(ty_of(kind), bits as i64)),
             I::LoadConstant { kind, dst, index } => {
-                match self.resolved(link::peek_constant(holder, index))? {
+                match self.resolved(self.linked(index, link::peek_constant(holder, index)))? {
                     Resolved::Object(root) => (dst, self.root_constant(root)),
                     Resolved::Primitive(bits) => (dst, self.graph.constant(ty_of(kind), bits as i64)),
                 }
@@ -37,20 +40,19 @@ impl Builder<'_, '_> {
             }
             I::ArrayLength { dst, array } => (dst, self.array_length(self.get(array))?),
             I::New { dst, class } => {
-                let class = self.resolved(link::peek_class(holder, class))?;
+                let class = self.resolved(self.linked_class(class))?;
                 (dst, self.new_instance(class)?)
             }
             I::NewArray { element, dst, length } => {
                 (dst, self.new_array(primitive_array(element), self.get(length)))
             }
             I::NewReferenceArray { dst, length, class } => {
-                let class = self.resolved(
-                    link::peek_class(holder, class).and_then(|element| element.array_if_created()),
-                )?;
+                let class =
+                    self.resolved(self.linked_class(class).and_then(|element| self.array_class(element)))?;
                 (dst, self.new_array(class, self.get(length)))
             }
             I::NewMultiArray { dst, class, lengths } => {
-                let class = self.resolved(link::peek_class(holder, class))?;
+                let class = self.resolved(self.linked_class(class))?;
                 let lengths: Args = code.registers(lengths).iter().map(|&length| self.get(length)).collect();
                 (dst, self.new_multi_array(class, &lengths)?)
             }
@@ -62,7 +64,6 @@ impl Builder<'_, '_> {
 
     fn statement(&mut self, code: &RegisterCode, instruction: Instruction) -> Go {
         use Instruction as I;
-        let class_at = |this: &Self, index| link::peek_class(this.scope.method.class, index);
         match instruction {
             I::Branch { condition, kind, lhs, rhs, target } => {
                 let condition = self.condition(condition, kind, lhs, rhs);
@@ -96,9 +97,9 @@ impl Builder<'_, '_> {
                     code.registers(arguments).iter().map(|&argument| self.get(argument)).collect();
                 self.invoke(kind, method, arguments, super::calls::Destination { result, dst })
             }
-            I::CheckCast { object, class } => self.check_cast(self.get(object), class_at(self, class)),
+            I::CheckCast { object, class } => self.check_cast(self.get(object), self.linked_class(class)),
             I::InstanceOf { dst, object, class } => {
-                self.instance_of(dst, self.get(object), class_at(self, class))
+                self.instance_of(dst, self.get(object), self.linked_class(class))
             }
             I::MonitorEnter { object } => {
                 let object = self.null_check(self.get(object))?;

@@ -18,6 +18,7 @@ mod inlining;
 mod instructions;
 mod intrinsics;
 mod objects;
+mod tape;
 mod types;
 
 use std::rc::Rc;
@@ -38,6 +39,7 @@ pub use body::Bodies;
 use body::Body;
 use facts::Known;
 pub use inlining::Inlining;
+pub use tape::{Miss, Recording, Tape};
 
 /// Larger methods would hold up the queue, and are mostly run once.
 const MAX_BYTECODE: usize = 24_000;
@@ -149,10 +151,11 @@ impl Scope {
         body: Rc<Body>,
         caller: Option<StateId>,
         surroundings: exceptions::Interest,
+        tape: &Tape<'_>,
     ) -> Self {
         Self {
             method,
-            profile: Profile::of(&method),
+            profile: (!tape.is_playing()).then(|| Profile::in_full(method)).flatten(),
             pc: body.blocks.starts[0],
             caller,
             lock: None,
@@ -170,6 +173,7 @@ struct Builder<'a, 't> {
     thread: &'t JavaThread,
     bodies: &'a mut Bodies,
     policy: Policy,
+    tape: &'a Tape<'a>,
     graph: Graph,
     scope: Scope,
     /// The methods around the scope, outermost first.
@@ -201,6 +205,7 @@ pub fn build<'t>(
     thread: &'t JavaThread,
     task: Task,
     policy: Policy,
+    tape: &Tape<'_>,
     bodies: &mut Bodies,
 ) -> Result<Built<'t>, Refusal> {
     let size = task.method.bytecode().ok_or(Refusal::Unsupported("no bytecode"))?.bytecode.len();
@@ -213,9 +218,10 @@ pub fn build<'t>(
         thread,
         bodies,
         policy,
+        tape,
         graph: Graph::new(),
         path: Path { registers: vec![DEAD; usize::from(body.code.register_count) + 1], ..Path::new() },
-        scope: Scope::new(task.method, Rc::new(body), None, exceptions::Interest::None),
+        scope: Scope::new(task.method, Rc::new(body), None, exceptions::Interest::None, tape),
         callers: SmallVec::new(),
         computed: FxHashMap::default(),
         conditions: FxHashMap::default(),

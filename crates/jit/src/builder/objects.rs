@@ -3,7 +3,7 @@
 use tenure_classfile::BasicType;
 use tenure_classfile::register_code::Pc;
 use tenure_heap::raw::header;
-use tenure_vm::class::{Class, Field, FieldTraits, primitive_array};
+use tenure_vm::class::{Class, ClassState, Field, FieldTraits, primitive_array};
 use tenure_vm::jdk;
 use tenure_vm::link::{self, FieldUse};
 use tenure_vm::metaspace::Meta;
@@ -38,13 +38,14 @@ pub fn element_access(mem: Mem) -> Access {
     Access::at(mem, Region::Elements(mem.shift()), header::ELEMENTS_OFFSET).indexed(mem.shift())
 }
 
-fn never_changes(field: &Field) -> bool {
+/// A static one changes until its class is initialised.
+fn is_trusted_final(field: &Field) -> bool {
     if !field.is_static() {
         return field.traits.contains(FieldTraits::TRUSTED_FINAL);
     }
     let is_stream =
         jdk::SYSTEM.is(field.class) && ["in", "out", "err"].iter().any(|&name| field.name == name);
-    field.flags.is_final() && field.class.is_initialized() && !is_stream
+    field.flags.is_final() && !is_stream
 }
 
 impl<'t> Builder<'_, 't> {
@@ -63,7 +64,9 @@ impl<'t> Builder<'_, 't> {
     pub fn ensure_initialized(&mut self, class: Meta<Class>) {
         // A static method runs only once its class is initialised, or on the thread that is doing so.
         let vouches = |method: &Meta<tenure_vm::class::Method>| method.is_static() && method.class == class;
-        if !class.is_initialized() && !self.callers.iter().chain([&self.scope.method]).any(vouches) {
+        if !self.has_reached(&class, ClassState::Initialized)
+            && !self.callers.iter().chain([&self.scope.method]).any(vouches)
+        {
             let (class, state) = (self.class_constant(class), self.state_before(self.scope.pc));
             self.runtime(helpers::initialize as _, Ty::Void, &[class], state);
         }
@@ -71,11 +74,9 @@ impl<'t> Builder<'_, 't> {
 
     /// The field, and the object that holds it. `object` is `None` for a static one.
     fn locate(&mut self, object: Option<Value>, index: u16, is_write: bool) -> Go<(Meta<Field>, Value)> {
-        let field = self.resolved(link::peek_field(
-            self.scope.method,
-            index,
-            FieldUse { is_static: object.is_none(), is_write },
-        ))?;
+        let field =
+            link::peek_field(self.scope.method, index, FieldUse { is_static: object.is_none(), is_write });
+        let field = self.resolved(self.linked(index, field))?;
         let Some(object) = object else {
             self.ensure_initialized(field.class);
             return Ok((field, self.mirror(field.class)));
@@ -91,9 +92,11 @@ impl<'t> Builder<'_, 't> {
     pub fn load_field(&mut self, field: Meta<Field>, holder: Value) -> Value {
         let is_stable = field.traits.contains(FieldTraits::STABLE);
         if let Some(object) = self.object_of(holder).filter(|object| object.holds(&field)) {
+            let is_final = is_trusted_final(&field)
+                && (!field.is_static() || self.has_reached(&field.class, ClassState::Initialized));
             // SAFETY: the object holds the field.
             let bits = unsafe { object.load_register(field.offset() as usize, field.kind) };
-            if never_changes(&field) || (is_stable && bits != 0) {
+            if is_final || (is_stable && self.is_set(bits)) {
                 let depth = if is_stable {
                     field.descriptor.iter().take_while(|&&byte| byte == b'[').count()
                 } else {
@@ -106,6 +109,11 @@ impl<'t> Builder<'_, 't> {
         let value = self.load(access, holder, None);
         self.learn_declared(value, &field.descriptor, field.class);
         value
+    }
+
+    /// Whether something `@Stable` has its value.
+    fn is_set(&self, bits: u64) -> bool {
+        self.fact((bits != 0).then_some(())).is_some()
     }
 
     /// The constant for what was just read from the heap.
@@ -161,7 +169,7 @@ impl<'t> Builder<'_, 't> {
                     .object
                     .load_register(header::ELEMENTS_OFFSET + ((index as usize) << access.mem.shift()), ty)
             };
-            if bits != 0 {
+            if self.is_set(bits) {
                 return Ok(self.folded(ty, bits, constant.stable_depth - 1));
             }
         }
@@ -269,14 +277,7 @@ impl<'t> Builder<'_, 't> {
     /// `next` is the instruction that runs once the lock is held.
     pub fn lock(&mut self, object: Value, next: Pc) {
         let (state, callee) = (self.state_before(next), Callee::Lock(self.function(helpers::lock as _)));
-        self.call_node(
-            callee,
-            After::Execute,
-            OnThrow::Deopt,
-            Ty::Void,
-            &[object],
-            state,
-        );
+        self.call_node(callee, After::Execute, OnThrow::Deopt, Ty::Void, &[object], state);
     }
 
     pub fn unlock(&mut self, object: Value) {

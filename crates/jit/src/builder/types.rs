@@ -6,7 +6,6 @@ use smallvec::SmallVec;
 use tenure_classfile::register_code::Register;
 use tenure_heap::raw::Shape;
 use tenure_vm::class::{Class, DISPLAY, ShapeEntry, shape_table};
-use tenure_vm::code::Receivers;
 use tenure_vm::metaspace::Meta;
 use tenure_vm::{heap, jdk};
 
@@ -30,27 +29,40 @@ pub fn only_shape(class: Meta<Class>) -> Option<Shape> {
 
 /// The shapes that a site has seen, commonest first, each with its share.
 pub struct Seen {
-    pub shapes: SmallVec<[(Shape, f32); 2]>,
+    /// Read them through [`Builder::likely_shapes`].
+    shapes: SmallVec<[(Option<Shape>, f32); 2]>,
     /// Whether there were no others, and others may be left to the interpreter.
     pub is_complete: bool,
     pub has_null: bool,
 }
 
+impl Seen {
+    pub const UNPROFILED: Self = Self { shapes: SmallVec::new_const(), is_complete: false, has_null: true };
+}
+
 impl Builder<'_, '_> {
     pub fn seen(&self) -> Seen {
-        let nothing = Receivers { shapes: [None; 2], other_count: 0, has_seen_null: false };
-        let receivers = self.scope.profile.map_or(nothing, |profile| profile.receivers(self.scope.pc));
-        let rows = receivers.shapes.into_iter().flatten();
-        let total = rows.clone().map(|row| row.1).sum::<u32>() + receivers.other_count;
-        let mut shapes: SmallVec<_> =
-            rows.map(|(shape, count)| (shape, count as f32 / total.max(1) as f32)).collect();
-        shapes.sort_by(|a: &(Shape, f32), b| b.1.total_cmp(&a.1));
+        let live = self.scope.profile.map(|profile| profile.receivers(self.scope.pc));
+        let (counts, others, has_seen_null): ([Option<u32>; 2], u32, bool) = self.hint(|_, _| {
+            live.map(|live| {
+                (live.shapes.map(|row| row.map(|row| row.1)), live.other_count, live.has_seen_null)
+            })
+            .unwrap_or_default()
+        });
+        let total = counts.iter().flatten().map(|&count| count as f32).sum::<f32>() + others as f32;
+        let row = |index: usize| {
+            Some((live.and_then(|live| Some(live.shapes[index]?.0)), counts[index]? as f32 / total.max(1.0)))
+        };
+        let mut shapes: SmallVec<_> = (0..counts.len()).filter_map(row).collect();
+        shapes.sort_by(|a: &(_, f32), b| b.1.total_cmp(&a.1));
         let trusted = self.policy.trusts_types && !shapes.is_empty();
-        Seen {
-            shapes,
-            is_complete: trusted && receivers.other_count == 0,
-            has_null: receivers.has_seen_null || !trusted,
-        }
+        Seen { shapes, is_complete: trusted && others == 0, has_null: has_seen_null || !trusted }
+    }
+
+    /// All of a complete list, or else those with at least this share.
+    pub fn likely_shapes(&self, seen: &Seen, least: f32) -> Go<SmallVec<[(Shape, f32); 2]>> {
+        let likely = seen.shapes.iter().filter(|row| seen.is_complete || row.1 >= least);
+        likely.map(|&(shape, share)| Ok((self.seen_shape(shape)?, share))).collect()
     }
 
     /// `object` is not null.
@@ -118,10 +130,7 @@ impl Builder<'_, '_> {
             return Condition(Cc::Eq, ancestor, wanted);
         }
         let shape = self.shape_of(object);
-        let holds = self.pure_leaf(leaves::is_subtype as _,
-            Ty::Int,
-            &[shape, wanted],
-        );
+        let holds = self.pure_leaf(leaves::is_subtype as _, Ty::Int, &[shape, wanted]);
         self.compare(Cc::Ne, holds, 0)
     }
 
@@ -160,7 +169,7 @@ impl Builder<'_, '_> {
             return Ok(());
         }
         let shape = self.shape_of(object);
-        for &(candidate, share) in seen.shapes.iter().filter(|row| seen.is_complete || row.1 > 0.3) {
+        for (candidate, share) in self.likely_shapes(seen, 0.3)? {
             let (matches, holds) = (
                 self.has_shape(shape, candidate),
                 Known::exactly(candidate).class.is_some_and(|own| own.is_subtype_of(class)),
@@ -258,16 +267,12 @@ impl Builder<'_, '_> {
         }
         let seen = self.seen();
         if let (None, &[(only, _)], true) = (self.known(array).shape, &seen.shapes[..], seen.is_complete) {
-            let shape = self.shape_of(array);
+            let (only, shape) = (self.seen_shape(only)?, self.shape_of(array));
             let matches = self.has_shape(shape, only);
             self.guard(matches, Reason::Unseen)?;
         }
         if let Some(component) = self.known(array).exact_class().and_then(|class| class.component) {
-            return self.cast(
-                value,
-                component,
-                &Seen { shapes: SmallVec::new(), is_complete: false, has_null: true },
-            );
+            return self.cast(value, component, &Seen::UNPROFILED);
         }
         let fits = self.leaf(leaves::can_store as _, Ty::Int, &[array, value]);
         let fits = self.compare(Cc::Ne, fits, 0);

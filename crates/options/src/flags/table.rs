@@ -153,6 +153,8 @@ declare_flags! {
         CompileThreshold compile_threshold: u32 = 0;
         /// Calls that a compiled method makes before it is compiled again, with more inlining.
         UpgradeThreshold upgrade_threshold: u32 = 400_000;
+        /// Save compiled code for the application's next runs, and use what earlier runs saved.
+        ReuseCompiledCode reuse_compiled_code: bool = true;
         /// Inline calls in compiled code.
         Inline inline: bool = true;
         /// Remove allocations that do not escape from compiled code.

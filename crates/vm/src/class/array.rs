@@ -8,7 +8,7 @@ use tenure_heap::raw::{Domain, Layout};
 
 use super::{Class, ClassKind, ClassState, ClassTraits, Implemented, create_mirror, shapes};
 use crate::loader::{LoaderId, ModuleId, Unit};
-use crate::metaspace::{AtomicMeta, Meta, Symbol};
+use crate::metaspace::{AtomicMeta, Meta, Symbol, hash_name};
 use crate::{JResult, JavaThread, jdk, throw};
 
 static PRIMITIVES: [AtomicMeta<Class>; BasicType::Void as usize + 1] = [const { AtomicMeta::none() }; _];
@@ -82,6 +82,7 @@ fn create_array_class(thread: &mut JavaThread, component: Meta<Class>) -> JResul
         flags: UNEXTENDABLE | (component.flags & AccessFlags::PUBLIC),
         traits: ClassTraits::CLONEABLE,
         state: (ClassState::Initialized as u8).into(),
+        key: hash_name(&component.key.to_le_bytes()),
         superclass: Some(object),
         component: Some(component),
         vtable: object.vtable,

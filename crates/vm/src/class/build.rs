@@ -17,7 +17,7 @@ use super::{
 };
 use crate::code::MethodState;
 use crate::loader::{LoaderId, ModuleId};
-use crate::metaspace::{Arena, AtomicMeta, Meta, MetaSlice, Symbol};
+use crate::metaspace::{Arena, AtomicMeta, Meta, MetaSlice, Symbol, hash_name};
 use crate::{JResult, JavaThread, jdk};
 
 /// Enough to keep the fields of neighbouring objects off one cache line.
@@ -28,6 +28,7 @@ pub(crate) struct Blueprint<'a> {
     pub file: &'a ClassFile<'a>,
     /// The name of a hidden class, which its file does not hold.
     pub hidden_name: Option<&'a [u8]>,
+    pub key: u64,
     pub superclass: Option<Meta<Class>>,
     pub interfaces: &'a [Meta<Class>],
     pub loader: LoaderId,
@@ -61,6 +62,7 @@ impl Class {
             all_interfaces: MetaSlice::EMPTY,
             interfaces: MetaSlice::EMPTY,
             name,
+            key: hash_name(&name),
             loader,
             module,
             domain,
@@ -137,6 +139,7 @@ impl Builder<'_> {
         Class {
             display: std::array::from_fn(|level| AtomicMeta::new(ancestor(level))),
             depth: depth as u8,
+            key: self.plan.key,
             flags: file.flags,
             traits,
             instance_end,

@@ -104,6 +104,8 @@ pub struct Class {
     pub interfaces: MetaSlice<Meta<Class>>,
     /// Internal form. A hidden class's ends in `+0x…`.
     pub name: Symbol,
+    /// The same in every run, as a hidden class's name is not.
+    pub key: u64,
     pub loader: LoaderId,
     pub module: ModuleId,
     /// What it is unloaded with.

@@ -324,8 +324,17 @@ impl Site {
     }
 
     /// Starts a site that has yet to run with what an earlier run saw.
-    pub fn expect(&self, has_seen_null: bool, has_many_receivers: bool) {
-        self.others.store(u16::from(has_seen_null) | u16::from(has_many_receivers) << 1, Relaxed);
+    pub fn expect(&self, has_seen_null: bool, other_count: u8) {
+        self.others.store(u16::from(has_seen_null) | u16::from(other_count) << 1, Relaxed);
+    }
+
+    /// Adds a receiver that an earlier run saw `count` times, unless this run has seen more of it.
+    pub fn expect_receiver(&self, header: u32, count: u8) {
+        let raise =
+            |row: u32| (row == 0 || row ^ header <= COUNT_MASK).then(|| row.max(header | u32::from(count)));
+        if !self.receivers.iter().any(|row| row.fetch_update(Relaxed, Relaxed, raise).is_ok()) {
+            self.others.fetch_max(self.others.load(Relaxed) & 1 | u16::from(count) << 1, Relaxed);
+        }
     }
 
     pub fn other_count(&self) -> u32 {

@@ -1,8 +1,8 @@
 //! A method's profile in a form that outlasts the run.
 //!
-//! Branches, switches and exceptions are handed to the next run as if it had seen them. Constants and
-//! receivers belong to one run, so only their number is kept: a method that was compiled before is compiled
-//! as soon as it has met as many again.
+//! Branches, switches and exceptions are handed to the next run as if it had seen them. Receivers follow when a
+//! compiler asks, as far as their classes are there by then. Of constants only the number is kept: a method that
+//! was compiled before is compiled as soon as it has linked as much again.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::AtomicU16;
@@ -11,13 +11,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
+use tenure_heap::raw::Shape;
 
 use super::cell::{Cell, Op, Site};
 use super::{MethodCode, tiering};
-use crate::image::application;
+use crate::class::class_of_shape;
+use crate::image::application::{self, SavedCode, find_by_key};
 
 /// The largest count handed on, so that the next run's own soon outweigh it.
 const WEIGHT: u32 = 100;
+/// Fewer say too little about a method's loops.
+const FEW_CALLS: u32 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 enum Rank {
@@ -30,7 +34,14 @@ enum Rank {
 enum Fact {
     Thrown,
     Counts(Vec<u8>),
-    Site { has_seen_null: bool, has_many_receivers: bool },
+    Site {
+        has_seen_null: bool,
+        other_count: u8,
+    },
+    /// By its class's key.
+    Receiver([u8; 8], u8),
+    /// Of a loop, for each call.
+    Turns(u8),
 }
 
 /// The rank, how many links the code had made, and facts by instruction.
@@ -52,7 +63,7 @@ impl<'a> Lesson<'a> {
     }
 
     pub fn key(&self) -> u64 {
-        self.0.key()
+        self.0.key
     }
 
     /// The bytes to save, unless `earlier` ones say as much. Counts would otherwise pile up from run to run.
@@ -69,12 +80,13 @@ impl<'a> Lesson<'a> {
             let counts: SmallVec<[u32; 8]> =
                 code.counters(cell).iter().map(|count| count.load(Relaxed).into()).collect();
             if let Some(&most @ 1..) = counts.iter().max() {
-                let scaled = counts.iter().map(|count| (count * most.min(WEIGHT)).div_ceil(most) as u8);
-                facts.push((pc, Fact::Counts(scaled.collect())));
+                facts.push((pc, Fact::Counts(counts.iter().map(|&count| scaled(count, most)).collect())));
             }
-            if let Some(site) = code.site(pc).filter(|site| site.has_seen_null() || site.other_count() > 0) {
-                let (has_seen_null, has_many_receivers) = (site.has_seen_null(), site.other_count() > 0);
-                facts.push((pc, Fact::Site { has_seen_null, has_many_receivers }));
+            if let Some(site) = code.site(pc) {
+                facts.extend(site_facts(site).map(|fact| (pc, fact)));
+            } else if cell.op() == Op::LoopHeader && cell.x() > 0 {
+                let turns = cell.x().div_ceil(code.cells[0].x().max(1));
+                facts.push((pc, Fact::Turns(turns.try_into().unwrap_or(u8::MAX))));
             }
         }
         let saved: Saved = (rank, code.links(), facts);
@@ -82,15 +94,26 @@ impl<'a> Lesson<'a> {
     }
 }
 
-impl MethodCode {
-    /// The same in every run. Two methods that share one only mislead the compiler.
-    fn key(&self) -> u64 {
-        let (method, class) = (self.method, self.method.class);
-        let bytecode = method.bytecode().map(|code| code.bytecode);
-        let class_name = class.pool().class_name(class.this_index);
-        FxBuildHasher.hash_one((class_name, method.name.bytes(), method.descriptor.bytes(), bytecode))
-    }
+fn scaled(count: u32, most: u32) -> u8 {
+    (count * most.min(WEIGHT)).div_ceil(most.max(1)) as u8
+}
 
+fn site_facts(site: &Site) -> impl Iterator<Item = Fact> {
+    let (receivers, others, has_seen_null) = (site.receivers(), site.other_count(), site.has_seen_null());
+    let most = receivers.iter().flatten().map(|row| row.1).fold(others, u32::max);
+    let rest = (has_seen_null || others > 0)
+        .then(|| Fact::Site { has_seen_null, other_count: scaled(others, most) });
+    receivers
+        .into_iter()
+        .flatten()
+        .map(move |(shape, count)| {
+            // SAFETY: the registry's lock is held, and its sites forget a shape before that is freed.
+            Fact::Receiver(unsafe { class_of_shape(Shape(shape)) }.key.to_le_bytes(), scaled(count, most))
+        })
+        .chain(rest)
+}
+
+impl MethodCode {
     /// One for each way out of a branch or a switch.
     fn counters<'a>(&'a self, cell: &'a Cell) -> SmallVec<[&'a AtomicU16; 8]> {
         match cell.op() {
@@ -118,18 +141,58 @@ impl MethodCode {
         expected != 0 && self.links() >= expected
     }
 
+    fn with_saved(&self, apply: impl FnOnce(Saved)) {
+        application::recall_profile(self.key, |bytes| {
+            if let Ok(mut saved) = postcard::from_bytes::<Saved>(bytes) {
+                saved.2.retain(|&(pc, _)| (pc as usize) < self.positions.len());
+                apply(saved);
+            }
+        });
+    }
+
     /// For code that has yet to run.
-    pub(super) fn recall(&self) {
-        application::recall_profile(
-            || self.key(),
-            |bytes| {
-                let Ok((rank, links, facts)) = postcard::from_bytes::<Saved>(bytes) else { return };
-                self.expected_links.store(if rank >= Rank::Compiled { links } else { 0 }, Relaxed);
-                self.method.state.has_proved_hot.fetch_or(rank == Rank::Hot, Relaxed);
-                let in_range = facts.into_iter().filter(|&(pc, _)| (pc as usize) < self.positions.len());
-                in_range.for_each(|(pc, fact)| self.learn(pc, fact));
-            },
-        );
+    pub(super) fn recall(&mut self) {
+        let method = self.method;
+        let bytecode = method.bytecode().map(|code| code.bytecode);
+        self.key = FxBuildHasher.hash_one((
+            method.class.key,
+            method.name.bytes(),
+            method.descriptor.bytes(),
+            bytecode,
+        ));
+        self.has_saved_code = SavedCode::get().is_some_and(|saved| !saved.by_key(self.key).is_empty());
+        self.with_saved(|(rank, links, facts)| {
+            self.expected_links.store(if rank >= Rank::Compiled { links } else { 0 }, Relaxed);
+            method.state.has_proved_hot.fetch_or(rank == Rank::Hot, Relaxed);
+            facts.into_iter().for_each(|(pc, fact)| self.learn(pc, fact));
+        });
+    }
+
+    /// Saved code leaves a method no time to see receivers and count turns for itself. Reaches no safepoint.
+    pub(super) fn recall_more(&self) {
+        if !self.has_more_to_recall.swap(false, Relaxed) {
+            return;
+        }
+        let calls = self.cells[0].x();
+        self.with_saved(|(.., facts)| {
+            for (pc, fact) in facts {
+                let cell = &self.cells[self.positions[pc as usize].cell as usize];
+                match (fact, self.site(pc)) {
+                    (Fact::Receiver(key, count), Some(site)) => {
+                        match find_by_key(u64::from_le_bytes(key), &self.method.class)
+                            .and_then(|class| class.shape())
+                        {
+                            Some(shape) => site.expect_receiver(shape.header(), count),
+                            None => self.has_more_to_recall.store(true, Relaxed),
+                        }
+                    }
+                    (Fact::Turns(turns), _) if cell.op() == Op::LoopHeader && calls < FEW_CALLS => {
+                        cell.set_x(cell.x().max(u32::from(turns) * calls.max(1)));
+                    }
+                    _ => {}
+                }
+            }
+        });
     }
 
     fn learn(&self, pc: u32, fact: Fact) {
@@ -140,9 +203,10 @@ impl MethodCode {
                 let counters = self.counters(&self.cells[position.cell as usize]);
                 counters.iter().zip(counts).for_each(|(counter, count)| counter.store(count.into(), Relaxed));
             }
-            (Fact::Site { has_seen_null, has_many_receivers }, Some(site)) => {
-                site.expect(has_seen_null, has_many_receivers);
+            (Fact::Site { has_seen_null, other_count }, Some(site)) => {
+                site.expect(has_seen_null, other_count)
             }
+            (Fact::Receiver(..) | Fact::Turns(_), _) => self.has_more_to_recall.store(true, Relaxed),
             (Fact::Site { .. }, None) => {}
         }
     }

@@ -92,6 +92,9 @@ pub fn lower(method: Meta<Method>, code: RegisterCode) -> MethodCode {
         references: Default::default(),
         loop_rounds: AtomicU32::new(0),
         expected_links: AtomicU32::new(0),
+        key: 0,
+        has_saved_code: false,
+        has_more_to_recall: AtomicBool::new(false),
     }
 }
 

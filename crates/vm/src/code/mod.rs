@@ -40,13 +40,16 @@ pub struct MethodState {
     pub never_compile: AtomicBool,
     /// Whether it deserves the best code, as this run or an earlier one found.
     pub has_proved_hot: AtomicBool,
+    /// Whether saved code holds a copy of it, so that it may run without ever being decoded.
+    pub is_inlined_in_saved_code: AtomicBool,
     /// The calls that provisional compiled code has left before it asks to be replaced.
     pub countdown: AtomicI32,
 }
 
 impl Default for MethodState {
     fn default() -> Self {
-        let (start, code, saved, never_compile, has_proved_hot) = Default::default();
+        let (start, code, saved, never_compile, has_proved_hot, is_inlined_in_saved_code) =
+            Default::default();
         let countdown = AtomicI32::new(i32::MAX);
         Self {
             entry: INTERPRETER_ENTRY.load(Relaxed).into(),
@@ -55,6 +58,7 @@ impl Default for MethodState {
             saved,
             never_compile,
             has_proved_hot,
+            is_inlined_in_saved_code,
             countdown,
         }
     }
@@ -90,6 +94,9 @@ pub fn register_code(method: &Method) -> Result<RegisterCode, CodeError> {
 
 pub(crate) struct MethodCode {
     pub method: Meta<Method>,
+    /// The same in every run. Two methods that share one only mislead the compiler.
+    pub key: u64,
+    has_saved_code: bool,
     /// `Op::Enter`, and then the instructions.
     pub cells: Box<[Cell]>,
     /// One for each instruction.
@@ -104,6 +111,8 @@ pub(crate) struct MethodCode {
     loop_rounds: AtomicU32,
     /// See [`lesson`]; zero if there is nothing to wait for.
     expected_links: AtomicU32,
+    /// Whether an earlier run's profile has more to give, once a compiler asks.
+    has_more_to_recall: AtomicBool,
 }
 
 pub(crate) struct Position {
@@ -140,12 +149,12 @@ impl MethodCode {
 
     #[inline(never)]
     fn make(method: Meta<Method>) -> Result<&'static Self, CodeError> {
-        let code = match method.state.saved.get() {
+        let mut code = match method.state.saved.get() {
             Some(saved) => saved.restore(method),
             None => lower::lower(method, register_code(&method)?),
         };
-        code.cells[0].set_y(if method.flags.is_synchronized() { 0 } else { tiering::call_tick_mask() });
         code.recall();
+        tiering::set_next_tick(&code);
         Ok(registry::publish(code))
     }
 

@@ -2,19 +2,21 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
+use serde::{Deserialize, Serialize};
 use tenure_classfile::register_code::Pc;
 use tenure_heap::raw::Shape;
 
 use super::MethodCode;
 use super::cell::{Cell, Op};
 use crate::class::Method;
+use crate::metaspace::Meta;
 
 /// Each question must be put to an instruction of the kind that it names.
 #[derive(Clone, Copy)]
 pub struct Profile(&'static MethodCode);
 
 /// Each stops at `u16::MAX`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BranchCounts {
     pub taken: u16,
     pub not_taken: u16,
@@ -37,6 +39,18 @@ impl Profile {
         method.state.code().map(Self)
     }
 
+    /// Whether the method has run, in any form.
+    pub fn exists(method: &Method) -> bool {
+        method.state.code().is_some() || method.state.is_inlined_in_saved_code.load(Relaxed)
+    }
+
+    /// With all that earlier runs can add by now.
+    pub fn in_full(method: Meta<Method>) -> Option<Self> {
+        let code = Self::exists(&method).then(|| MethodCode::of(method).ok())??;
+        code.recall_more();
+        Some(Self(code))
+    }
+
     fn cell(self, pc: Pc) -> &'static Cell {
         &self.0.cells[self.0.positions[pc as usize].cell as usize]
     }
@@ -48,12 +62,6 @@ impl Profile {
     /// How often a loop header was passed.
     pub fn loop_count(self, pc: Pc) -> u32 {
         self.cell(pc).x()
-    }
-
-    /// Whether an instruction that names a constant has yet to complete its first resolution.
-    pub fn is_unreached(self, pc: Pc) -> bool {
-        let cell = self.cell(pc);
-        cell.op().is_unlinked() && cell.x() == 0
     }
 
     /// Whether an exception was raised at `pc` or passed through it.

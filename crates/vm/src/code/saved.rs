@@ -50,6 +50,9 @@ impl SavedCode {
             references: Default::default(),
             loop_rounds: Default::default(),
             expected_links: Default::default(),
+            key: 0,
+            has_saved_code: false,
+            has_more_to_recall: Default::default(),
         }
     }
 }

@@ -64,6 +64,7 @@ pub(super) fn save(thread: &mut JavaThread, read_only: &Arena, written: &Arena) 
         let plan = Blueprint {
             file: &ClassFile::parse(class.file.get(), true).expect("it has been parsed before"),
             hidden_name: None,
+            key: class.key,
             superclass: class.superclass.map(|superclass| saved[&superclass]),
             interfaces: &class.interfaces.iter().map(|interface| saved[interface]).collect::<Vec<_>>(),
             loader: LoaderId::BOOT,

@@ -143,8 +143,8 @@ impl Running<'_> {
     pub(super) fn enter(&mut self) -> JResult<()> {
         let method = self.frame().method;
         self.poll()?;
-        if self.cell().x() & tiering::call_tick_mask() == 0 {
-            let code = self.code();
+        let code = self.code();
+        if tiering::is_call_tick(code) {
             self.thread.scope(|thread| tiering::tick_call(thread, code))?;
             if method.state.is_compiled() {
                 method.state.set_start(None);

@@ -53,17 +53,7 @@ pub fn resolve_field(
     usage: FieldUse,
 ) -> JResult<Meta<Field>> {
     let class = caller.class;
-    let field = match cached_field(&class, index) {
-        Some(field) => field,
-        None => {
-            let member = class.pool().member(index);
-            let named = resolve_class(thread, class, member.class)?;
-            let field = thread
-                .scope(|thread| link_field(thread, Some(class), named, member.name, member.descriptor))?;
-            class.cache(index, field.bits());
-            field
-        }
-    };
+    let field = cached_field(&class, index).map_or_else(|| link_constant(thread, class, index), Ok)?;
     let kind = if usage.is_static { "static" } else { "non-static" };
     if field.is_static() != usage.is_static {
         throw!(thread, IncompatibleClassChangeError, "Expected {kind} field {field}");
@@ -75,6 +65,15 @@ pub fn resolve_field(
             "Update to {kind} final field {field} attempted from a different {place}"
         );
     }
+    Ok(field)
+}
+
+pub(super) fn link_constant(thread: &mut JavaThread, class: Meta<Class>, index: u16) -> JResult<Meta<Field>> {
+    let member = class.pool().member(index);
+    let named = resolve_class(thread, class, member.class)?;
+    let field =
+        thread.scope(|thread| link_field(thread, Some(class), named, member.name, member.descriptor))?;
+    class.cache(index, field.bits());
     Ok(field)
 }
 

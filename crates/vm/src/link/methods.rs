@@ -81,7 +81,7 @@ pub fn resolve_method(
             let target = invoke::link_adapter(thread, class, named, member.name, member.descriptor)?;
             return Ok(Unit::of(&class).arena.alloc(target).bits() | ADAPTED);
         }
-        let method = look_up(thread, Some(class), named, is_interface, member.name, member.descriptor)?;
+        let method = look_up_constant(thread, class, named, index)?;
         finish(thread, Some(class), named, method, kind).map(|_| method.bits())
     })?;
     class.cache(index, bits);
@@ -108,6 +108,18 @@ pub fn link_method(
     let is_interface = kind == InvokeKind::Interface || (kind != InvokeKind::Virtual && named.is_interface());
     let method = look_up(thread, accessor, named, is_interface, name, descriptor)?;
     finish(thread, accessor, named, method, kind)
+}
+
+/// The method that a constant means, whatever instruction uses it.
+pub(super) fn look_up_constant(
+    thread: &mut JavaThread,
+    class: Meta<Class>,
+    named: Meta<Class>,
+    index: u16,
+) -> JResult<Meta<Method>> {
+    let (member, is_interface) =
+        (class.pool().member(index), class.pool().tag(index) == Tag::InterfaceMethodRef);
+    look_up(thread, Some(class), named, is_interface, member.name, member.descriptor)
 }
 
 fn look_up(

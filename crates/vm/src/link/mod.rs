@@ -5,6 +5,7 @@
 
 mod access;
 mod classes;
+mod early;
 mod errors;
 mod fields;
 mod methods;
@@ -13,6 +14,7 @@ mod verify;
 pub use access::{Accessor, are_nestmates, may_use_member, nest_host};
 pub(crate) use classes::{cached, resolve_once};
 pub use classes::{check_package_access, peek_class, resolve_class, try_resolve_class};
+pub(crate) use early::resolve_early;
 pub use errors::{kind_of, throw_class_cast, throw_no_target};
 pub use fields::{FieldUse, link_field, peek_field, resolve_field};
 pub(crate) use methods::constrain_overrides;

@@ -12,7 +12,7 @@ use super::{Loader, LoaderId, Unit, describe_origin, limit, modules};
 use crate::class::{Blueprint, Class, ClassTraits, MirrorFields, activate, build, create_mirror};
 use crate::image::application::Candidate;
 use crate::link::{Accessor, nest_host};
-use crate::metaspace::Meta;
+use crate::metaspace::{Meta, hash_name};
 use crate::object::Handle;
 use crate::{JResult, JavaThread, Thrown, jdk, throw, vm};
 
@@ -30,8 +30,8 @@ pub struct Definition<'a> {
     pub source: Option<&'a str>,
     /// Whether the boot loader found it by name, rather than being told to define it.
     pub is_searched: bool,
-    /// Whether the VM wrote it.
-    pub is_spun: bool,
+    /// If the VM wrote it, a key for the call site.
+    pub spun_for: Option<u64>,
     pub hidden: Option<Hidden>,
 }
 
@@ -62,14 +62,14 @@ pub fn define_class(
     let loader = Loader::get(LoaderId::register(thread, definition.loader)?);
     let flags = &vm().launch.flags;
     let is_verified = match loader.id {
-        _ if definition.is_spun => false,
+        _ if definition.spun_for.is_some() => false,
         LoaderId::BOOT => flags.bytecode_verification_local,
         _ => flags.bytecode_verification_remote,
     };
     let transformed = crate::jni::agents::transform(thread, bytes, loader.id, definition)?;
     let bytes = transformed.as_deref().unwrap_or(bytes);
     let is_library = (definition.is_from_image() && transformed.is_none())
-        || definition.is_spun
+        || definition.spun_for.is_some()
         || (loader.id == LoaderId::BOOT && definition.hidden.is_some());
     // What has no source is generated, and rarely the same twice.
     let may_return = is_verified && definition.source.is_some() && definition.hidden.is_none();
@@ -90,7 +90,7 @@ pub fn define_class(
         is_accessor || (loader.id == LoaderId::BOOT && name == jdk::MAGIC_ACCESSOR.name().as_bytes()),
     );
     traits.set(ClassTraits::UNTRUSTED, is_verified && !is_accessor);
-    traits.set(ClassTraits::SPUN, definition.is_spun);
+    traits.set(ClassTraits::SPUN, definition.spun_for.is_some());
     traits.set(ClassTraits::HIDDEN, definition.hidden.is_some());
 
     let module = modules().read().of_package(loader.id, package_of(name));
@@ -112,6 +112,9 @@ pub fn define_class(
         let plan = Blueprint {
             file: &file,
             hidden_name,
+            key: definition
+                .spun_for
+                .unwrap_or_else(|| hash_name(if hidden_name.is_some() { bytes } else { name })),
             superclass,
             interfaces: &interfaces,
             loader: loader.id,

@@ -11,6 +11,7 @@ use tenure_heap::raw::{Domain, SlotKind};
 
 use super::Loader;
 use crate::class::{Class, Method};
+use crate::image::application::class_keys;
 use crate::metaspace::{Arena, Meta};
 use crate::object::{Handle, Obj};
 use crate::{JResult, JavaThread, Thrown, heap, jdk};
@@ -110,6 +111,7 @@ impl Unit {
 
     pub(crate) fn add(&self, class: Meta<Class>) {
         self.state.lock().classes.push(class);
+        class_keys::add(class);
         LOADED.fetch_add(class.is_instance_class().into(), Relaxed);
     }
 
@@ -187,6 +189,7 @@ pub(crate) unsafe fn unload(domains: &[Domain]) {
     let dead: FxHashSet<Domain> = domains.iter().copied().collect();
     let loaders = Loader::remove_dead(&dead);
     super::constraints::remove_dead(&loaders, &dead);
+    class_keys::remove_dead(&dead);
     super::modules().write().remove_dead(&loaders);
     let mut units = UNLOADABLE.write();
     for unit in domains.iter().filter_map(|domain| units.remove(domain)) {

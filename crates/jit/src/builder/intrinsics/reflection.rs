@@ -29,12 +29,7 @@ impl Builder<'_, '_> {
             b"hashCode" => Outcome::Gives(self.leaf(leaves::identity_hash as _, Ty::Int, &[this])),
             b"clone" => {
                 let (known, callee) = (self.known(this), Callee::Runtime(self.function(helpers::clone as _)));
-                self.finish_call(
-                    callee,
-                    &[this],
-                    call.to,
-                    |this, copy| this.learn(copy, known),
-                )?;
+                self.finish_call(callee, &[this], call.to, |this, copy| this.learn(copy, known))?;
                 Outcome::Done
             }
             _ => Outcome::NotIntrinsic,
@@ -85,18 +80,17 @@ impl Builder<'_, '_> {
             return Ok(Outcome::NotIntrinsic);
         };
         let constant = self.constant_class(mirror);
-        let unprofiled = Seen { shapes: Default::default(), is_complete: false, has_null: true };
         let query: extern "C" fn(Meta<Class>) -> u32 = match (call.name, constant) {
             (b"isArray", _) => leaves::is_array,
             (b"isPrimitive", _) => leaves::is_primitive,
             (b"isInterface", _) => leaves::is_interface,
             (b"cast", Some(class)) if !class.is_primitive() => {
-                self.cast(call.args[1], class, &unprofiled)?;
+                self.cast(call.args[1], class, &Seen::UNPROFILED)?;
                 return Ok(Outcome::Gives(call.args[1]));
             }
             (b"isInstance", Some(class)) if !class.is_primitive() => {
                 return self
-                    .test_instance(call.to.dst, call.args[1], Some(class), &unprofiled)
+                    .test_instance(call.to.dst, call.args[1], Some(class), &Seen::UNPROFILED)
                     .map(|()| Outcome::Done);
             }
             (b"isInstance", _) => {
@@ -140,11 +134,7 @@ impl Builder<'_, '_> {
             }
             (b"java/lang/Thread", b"onSpinWait", _) => {
                 let function = self.function(leaves::spin as _);
-                self.effect(
-                    Op::Leaf { function, writes: true },
-                    Ty::Void,
-                    &[],
-                );
+                self.effect(Op::Leaf { function, writes: true }, Ty::Void, &[]);
                 return Ok(Outcome::Done);
             }
             (b"java/lang/System", b"nanoTime", _) => self.leaf(leaves::nano_time as _, Ty::Long, &[]),
@@ -178,7 +168,7 @@ impl Builder<'_, '_> {
                 return Ok(Outcome::Done);
             }
             (b"java/lang/reflect/Array", b"newArray", &[component, length]) => {
-                match self.constant_class(component).and_then(|class| class.array_if_created()) {
+                match self.constant_class(component).and_then(|class| self.array_class(class)) {
                     Some(class) => self.new_array(class, length),
                     None => {
                         let (class, state) = (self.class_in(component)?, self.state_before(self.scope.pc));

@@ -1,9 +1,13 @@
-//! What an application's earlier runs found out: which classes passed their checks, and how methods ran.
+//! What an application's earlier runs found out: which classes passed their checks, how methods ran, and
+//! what they were compiled to.
 //!
 //! Nothing is found by a file's name or date. A class is known by the SHA-256 of its bytes, and its
 //! verification stands only if the classes around it answer as they did. A profile is a hint to the
 //! compiler, which guards every guess.
 
+pub(crate) mod class_keys;
+mod needs;
+mod saved_code;
 mod shelf;
 mod transcript;
 
@@ -15,11 +19,14 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
-use tenure_options::Launch;
+use tenure_options::{Flag, Launch};
 
 use super::cache;
 use crate::class::Class;
 use crate::{code, logging};
+pub use class_keys::find_by_key;
+pub use needs::{Need, Needs};
+pub use saved_code::{SavedCode, Version};
 use shelf::{Rows, Shelf};
 pub(crate) use transcript::Transcript;
 
@@ -40,23 +47,28 @@ struct Application {
     classes: Mutex<Shelf<Hash>>,
     /// `None` if this run is to be compiled as if it were the first.
     methods: Option<Mutex<Shelf<u64>>>,
+    code: Option<SavedCode>,
 }
 
 static APPLICATION: OnceLock<Application> = OnceLock::new();
 
-fn path_for(key: &Hash) -> io::Result<PathBuf> {
-    Ok(cache::folder()?.join(format!("{:016x}.{EXTENSION}", crate::metaspace::hash_name(key))))
+fn path_for(key: &Hash, extension: &str) -> io::Result<PathBuf> {
+    Ok(cache::folder()?.join(format!("{:016x}.{extension}", crate::metaspace::hash_name(key))))
+}
+
+fn damaged() -> io::Error {
+    io::Error::new(ErrorKind::InvalidData, "it is cut short or damaged")
 }
 
 fn read(key: &Hash) -> io::Result<Contents<'static>> {
-    let (file, size) = cache::open(&path_for(key)?)?;
+    let (file, size) = cache::open(&path_for(key, EXTENSION)?)?;
     let mut bytes = Vec::with_capacity(size.min(4 * shelf::MOST_BYTES as u64) as usize);
     file.take(bytes.capacity() as u64).read_to_end(&mut bytes)?;
     let is_whole = |(sum, body): &(&[u8; 4], &[u8])| crc32fast::hash(body).to_le_bytes() == **sum;
     let whole = bytes.leak().split_first_chunk().filter(is_whole);
     (whole.and_then(|(_, body)| postcard::from_bytes(body).ok()))
         .filter(|contents: &Contents<'_>| contents.0 == *key)
-        .ok_or_else(|| io::Error::new(ErrorKind::InvalidData, "it is cut short or damaged"))
+        .ok_or_else(damaged)
 }
 
 pub(super) fn open(launch: &Launch) {
@@ -78,7 +90,10 @@ pub(super) fn open(launch: &Launch) {
         && flags.background_compilation
         && flags.compile_threshold == 0;
     let (classes, methods) = (Shelf::new(classes).into(), is_adaptive.then(|| Shelf::new(methods).into()));
-    APPLICATION.get_or_init(|| Application { key, classes, methods });
+    let reuses_code = flags.reuse_compiled_code
+        && (is_adaptive || (flags.use_compiler && flags.is_explicit(Flag::ReuseCompiledCode)));
+    let code = reuses_code.then(|| SavedCode::open(key));
+    APPLICATION.get_or_init(|| Application { key, classes, methods, code });
 }
 
 /// A class file that is about to be defined.
@@ -122,10 +137,10 @@ impl Record {
 }
 
 /// Shows `apply` the profile saved under a key, if there is one.
-pub(crate) fn recall_profile(key: impl FnOnce() -> u64, apply: impl FnOnce(&[u8])) {
+pub(crate) fn recall_profile(key: u64, apply: impl FnOnce(&[u8])) {
     let methods = APPLICATION.get().and_then(|application| application.methods.as_ref());
     if let Some(mut methods) = methods.map(Mutex::lock).filter(|methods| !methods.is_empty())
-        && let Some(place) = methods.find(&key())
+        && let Some(place) = methods.find(&key)
     {
         apply(methods.get(place));
     }
@@ -142,7 +157,8 @@ impl Application {
     fn save(&self) -> io::Result<()> {
         let busy = || io::Error::from(ErrorKind::ResourceBusy);
         let classes = self.classes.try_lock_for(PATIENCE).ok_or_else(busy)?;
-        let Some(methods) = &self.methods else { return self.write(&classes, None) };
+        let has_new_code = self.code.as_ref().map_or(Ok(false), SavedCode::save)?;
+        let Some(methods) = &self.methods else { return self.write(&classes, None, false) };
         let mut methods = methods.try_lock_for(PATIENCE).ok_or_else(busy)?;
         code::each_lesson(PATIENCE, |lesson| {
             if let Some(place) = methods.reserve(lesson.key())
@@ -151,12 +167,18 @@ impl Application {
                 methods.set(place, better);
             }
         });
-        self.write(&classes, Some(&methods))
+        self.write(&classes, Some(&methods), has_new_code)
     }
 
-    fn write(&self, classes: &Shelf<Hash>, methods: Option<&Shelf<u64>>) -> io::Result<()> {
+    /// Saved code runs without a profile, so the profiles behind it must be saved with it.
+    fn write(
+        &self,
+        classes: &Shelf<Hash>,
+        methods: Option<&Shelf<u64>>,
+        has_new_code: bool,
+    ) -> io::Result<()> {
         let news = classes.news() + methods.map_or(0, Shelf::news);
-        if news < LEAST_NEWS.max((classes.len() + methods.map_or(0, Shelf::len)) / 8) {
+        if !has_new_code && news < LEAST_NEWS.max((classes.len() + methods.map_or(0, Shelf::len)) / 8) {
             return Ok(());
         }
         let contents: Contents<'_> = (self.key, classes.rows(), methods.map(Shelf::rows).unwrap_or_default());
@@ -164,7 +186,7 @@ impl Application {
         let folder = cache::prepare_folder()?;
         // The checksum stands in for waiting until the disk has it.
         cache::draft(&folder, EXTENSION, &[&crc32fast::hash(&body).to_le_bytes(), &body])?
-            .persist(path_for(&self.key)?)?;
+            .persist(path_for(&self.key, EXTENSION)?)?;
         logging::info(
             &["cds"],
             format_args!("Remembered {} classes and {} profiles", contents.1.len(), contents.2.len()),

@@ -15,7 +15,7 @@ use super::member_name::kind;
 use crate::class::{Class, Method, ensure_initialized};
 use crate::link::CallTarget;
 use crate::loader::{Definition, Hidden, Unit, define_class, load_type};
-use crate::metaspace::Meta;
+use crate::metaspace::{Meta, hash_name};
 use crate::{JResult, JavaThread, jdk, vm};
 
 /// The static method that a call site calls. No class file can declare this name, and reflection hides it.
@@ -24,6 +24,7 @@ const ADAPTER: &str = "<adapter>";
 /// An `invokedynamic` instruction's operands.
 struct Site {
     caller: Meta<Class>,
+    index: u16,
     name: &'static [u8],
     descriptor: &'static [u8],
     /// The constants that the bootstrap method would get.
@@ -43,8 +44,13 @@ pub(super) fn link(thread: &mut JavaThread, caller: Meta<Class>, index: u16) -> 
         return Ok(None);
     };
     let bootstrap = pool.member(bootstrap);
-    let site =
-        Site { caller, name: dynamic.name, descriptor: dynamic.descriptor, arguments: specifier.arguments };
+    let site = Site {
+        caller,
+        index,
+        name: dynamic.name,
+        descriptor: dynamic.descriptor,
+        arguments: specifier.arguments,
+    };
     let is = |known: &jdk::KnownMethod| {
         known.is_named(pool.class_name(bootstrap.class), bootstrap.name, bootstrap.descriptor)
     };
@@ -79,7 +85,9 @@ impl Site {
             loader: jdk::CLASS_CLASS_LOADER.read(thread, mirror),
             protection_domain: jdk::CLASS_PROTECTION_DOMAIN.read(thread, mirror),
             hidden: Some(hidden),
-            is_spun: true,
+            spun_for: Some(hash_name(
+                [self.caller.key, self.index.into()].map(u64::to_le_bytes).as_flattened(),
+            )),
             ..Definition::default()
         };
         let class = define_class(thread, bytes, &definition)?;

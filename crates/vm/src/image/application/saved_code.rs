@@ -1,0 +1,267 @@
+//! The compiled code of earlier runs, and this run's for the next. What a *version* holds is the compiler's business.
+//!
+//! ```text
+//! file     version… | index | the index's length and CRC-32
+//! ```
+//!
+//! Only the index is read at the start, and new versions wait in a temporary file, so code takes no memory twice.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use tempfile::SpooledTempFile;
+use tenure_classfile::register_code::Pc;
+
+use super::{APPLICATION, Hash, MOST_APPLICATIONS, Needs, PATIENCE, needs, path_for};
+use crate::class::{Class, Method};
+use crate::image::cache;
+use crate::metaspace::Meta;
+use crate::{JResult, JavaThread, logging};
+
+const EXTENSION: &str = "code";
+const MOST_BYTES: u32 = 16 << 20;
+/// A method's early code needs less than its best, and so can be used sooner.
+const MOST_VERSIONS: usize = 4;
+/// A version goes once the file has been saved this many times without its being used.
+const MOST_IDLE: u8 = 4;
+/// In place of that count.
+const DISCARDED: u8 = u8::MAX;
+/// A run that has compiled less than this leaves the file as it is.
+const LEAST_NEWS: usize = 24;
+/// More new code than this moves from memory to the temporary file.
+const SPOOLED_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Extent {
+    offset: u32,
+    length: u32,
+    sum: [u8; 4],
+}
+
+impl Extent {
+    fn read(self, read_at: impl FnOnce(&mut [u8], u64) -> io::Result<()>) -> io::Result<Vec<u8>> {
+        let mut bytes = vec![0; self.length.min(MOST_BYTES) as usize];
+        read_at(&mut bytes, self.offset.into())?;
+        (crc32fast::hash(&bytes).to_le_bytes() == self.sum).then_some(bytes).ok_or_else(super::damaged)
+    }
+}
+
+/// Counts what it writes.
+struct Appender<W> {
+    output: W,
+    length: u32,
+}
+
+impl<W: Write> Appender<W> {
+    fn append(&mut self, bytes: &[u8]) -> io::Result<Extent> {
+        let (offset, sum) = (self.length, crc32fast::hash(bytes).to_le_bytes());
+        self.length += bytes.len() as u32;
+        self.output.write_all(bytes).map(|()| Extent { offset, length: bytes.len() as u32, sum })
+    }
+}
+
+/// One compilation of a method or a loop, by an earlier run.
+#[derive(Serialize, Deserialize)]
+pub struct Version<'a> {
+    task: [u8; 8],
+    idle: AtomicU8,
+    extent: Extent,
+    needs: &'a [u8],
+}
+
+impl Version<'_> {
+    /// Whether this run has got as far as the one that compiled it for a method of `user`.
+    pub fn is_due(&self, thread: &mut JavaThread, user: Meta<Class>) -> JResult<bool> {
+        Ok(self.idle.load(Relaxed) != DISCARDED && needs::meet(thread, user, self.needs)?)
+    }
+
+    /// Keeps it for later runs.
+    pub fn note_use(&self) {
+        let _ = self.idle.fetch_update(Relaxed, Relaxed, |idle| (idle != DISCARDED).then_some(0));
+    }
+
+    pub fn discard(&self) {
+        self.idle.store(DISCARDED, Relaxed);
+    }
+}
+
+/// A compilation by this run.
+struct Fresh {
+    /// How many of the earlier versions it is better than.
+    rank: usize,
+    needs_length: u32,
+    /// Of its needs and then its contents.
+    extent: Extent,
+}
+
+struct News {
+    spool: Appender<SpooledTempFile>,
+    versions: FxHashMap<u64, Vec<Fresh>>,
+}
+
+pub struct SavedCode {
+    key: Hash,
+    file: Option<File>,
+    /// By task, and then from worst to best.
+    versions: Vec<Version<'static>>,
+    news: Mutex<Option<News>>,
+}
+
+fn task_key(method: &Method, osr_pc: Option<Pc>) -> Option<u64> {
+    Some(method.state.code()?.key.wrapping_add(osr_pc.map_or(0, |pc| u64::from(pc) + 1)))
+}
+
+fn path(key: &Hash) -> io::Result<PathBuf> {
+    path_for(key, EXTENSION)
+}
+
+fn read_index(key: &Hash) -> io::Result<(File, Vec<Version<'static>>)> {
+    let (file, size) = cache::open(&path(key)?)?;
+    let mut trailer = [[0; 4]; 2];
+    let end = size.checked_sub(8).and_then(|end| u32::try_from(end).ok()).ok_or_else(super::damaged)?;
+    file.read_exact_at(trailer.as_flattened_mut(), end.into())?;
+    let length = u32::from_le_bytes(trailer[0]);
+    let extent =
+        Extent { offset: end.checked_sub(length).ok_or_else(super::damaged)?, length, sum: trailer[1] };
+    let index = extent.read(|bytes, offset| file.read_exact_at(bytes, offset))?.leak();
+    match postcard::from_bytes::<(Hash, _)>(index) {
+        Ok((found, versions)) if found == *key => Ok((file, versions)),
+        _ => Err(super::damaged()),
+    }
+}
+
+impl SavedCode {
+    pub(super) fn open(key: Hash) -> Self {
+        let found = read_index(&key);
+        match &found {
+            Ok((_, versions)) => {
+                logging::info(&["cds"], format_args!("Found {} saved compilations", versions.len()))
+            }
+            Err(error) => logging::info(&["cds"], format_args!("No saved code: {error}")),
+        }
+        let (file, versions) = found.map_or((None, Vec::new()), |(file, versions)| (Some(file), versions));
+        versions.iter().for_each(|version| _ = version.idle.fetch_add(1, Relaxed));
+        Self { key, file, versions, news: Mutex::default() }
+    }
+
+    /// `None` if code is neither reused nor saved.
+    pub fn get() -> Option<&'static Self> {
+        APPLICATION.get()?.code.as_ref()
+    }
+
+    pub(crate) fn by_key(&self, task: u64) -> &[Version<'static>] {
+        let key = |version: &Version<'_>| u64::from_le_bytes(version.task);
+        let rest = &self.versions[self.versions.partition_point(|version| key(version) < task)..];
+        &rest[..rest.iter().take(MOST_VERSIONS).take_while(|version| key(version) == task).count()]
+    }
+
+    /// From worst to best.
+    pub fn versions(&self, method: &Method, osr_pc: Option<Pc>) -> &[Version<'static>] {
+        task_key(method, osr_pc).map_or(&[], |key| self.by_key(key))
+    }
+
+    pub fn read(&self, version: &Version<'_>) -> io::Result<Vec<u8>> {
+        let file = self.file.as_ref().ok_or(ErrorKind::NotFound)?;
+        version.extent.read(|bytes, offset| file.read_exact_at(bytes, offset))
+    }
+
+    /// Adds a version that is better than the first `rank` of the earlier ones. Failing is harmless.
+    pub fn add(&self, method: &Method, osr_pc: Option<Pc>, rank: usize, needs: Needs, contents: &[u8]) {
+        self.add_encoded(method, osr_pc, rank, needs.into_bytes(), contents);
+    }
+
+    /// Puts new contents in the place of the earlier version at `rank`.
+    pub fn replace(&self, method: &Method, osr_pc: Option<Pc>, rank: usize, contents: &[u8]) {
+        let old = &self.versions(method, osr_pc)[rank];
+        old.discard();
+        self.add_encoded(method, osr_pc, rank + 1, old.needs.to_vec(), contents);
+    }
+
+    fn add_encoded(
+        &self,
+        method: &Method,
+        osr_pc: Option<Pc>,
+        rank: usize,
+        mut bytes: Vec<u8>,
+        contents: &[u8],
+    ) {
+        let (Some(task), Ok(folder)) = (task_key(method, osr_pc), cache::folder()) else { return };
+        let mut news = self.news.lock();
+        let news = news.get_or_insert_with(|| {
+            let _ = cache::prepare_folder();
+            let output = tempfile::spooled_tempfile_in(SPOOLED_BYTES, folder);
+            News { spool: Appender { output, length: 0 }, versions: FxHashMap::default() }
+        });
+        let needs_length = bytes.len() as u32;
+        bytes.extend(contents);
+        if news.spool.length >= MOST_BYTES {
+            return;
+        }
+        let Ok(extent) = news.spool.append(&bytes) else { return news.spool.length = MOST_BYTES };
+        let versions = news.versions.entry(task).or_insert_with(|| Vec::with_capacity(1));
+        versions.push(Fresh { rank, needs_length, extent });
+        keep_first_and_best(versions);
+    }
+
+    /// Returns whether there was enough to save.
+    pub(super) fn save(&self) -> io::Result<bool> {
+        let news = self.news.try_lock_for(PATIENCE).ok_or(ErrorKind::ResourceBusy)?.take();
+        let is_enough = |news: &News| news.versions.len() >= LEAST_NEWS.max(self.versions.len() / 32);
+        let Some(News { mut spool, versions: fresh }) = news.filter(is_enough) else { return Ok(false) };
+        let mut spooled = Vec::with_capacity(spool.length as usize);
+        spool.output.seek(SeekFrom::Start(0))?;
+        spool.output.read_to_end(&mut spooled)?;
+
+        let earlier = self.versions.iter().map(|version| u64::from_le_bytes(version.task));
+        let mut tasks: Vec<u64> = earlier.chain(fresh.keys().copied()).collect();
+        tasks.sort_unstable();
+        tasks.dedup();
+        let folder = cache::prepare_folder()?;
+        let draft = cache::draft(&folder, EXTENSION, &[])?;
+        let mut output = Appender { output: BufWriter::with_capacity(SPOOLED_BYTES, draft), length: 0 };
+        let mut index = Vec::new();
+        for task in tasks {
+            let mut kept = Vec::new();
+            for (rank, version) in self.by_key(task).iter().enumerate() {
+                if let idle @ ..MOST_IDLE = version.idle.load(Relaxed)
+                    && let Ok(contents) = self.read(version)
+                {
+                    kept.push((2 * rank + 1, idle, version.needs, Cow::Owned(contents)));
+                }
+            }
+            for &Fresh { rank, needs_length, extent } in fresh.get(&task).into_iter().flatten() {
+                let bytes = spooled.get(extent.offset as usize..(extent.offset + extent.length) as usize);
+                let bytes = bytes.filter(|bytes| crc32fast::hash(bytes).to_le_bytes() == extent.sum);
+                let (needs, contents) = bytes.ok_or_else(super::damaged)?.split_at(needs_length as usize);
+                kept.push((2 * rank, 0, needs, Cow::Borrowed(contents)));
+            }
+            kept.sort_by_key(|version| version.0);
+            keep_first_and_best(&mut kept);
+            for (_, idle, needs, contents) in kept {
+                if output.length < MOST_BYTES {
+                    let extent = output.append(&contents)?;
+                    index.push(Version { task: task.to_le_bytes(), idle: idle.into(), extent, needs });
+                }
+            }
+        }
+        let extent = output.append(&postcard::to_allocvec(&(self.key, &index)).map_err(io::Error::other)?)?;
+        output.append([extent.length.to_le_bytes(), extent.sum].as_flattened())?;
+        output.output.into_inner()?.persist(path(&self.key)?)?;
+        logging::info(&["cds"], format_args!("Saved {} compilations", index.len()));
+        cache::evict(&folder, EXTENSION, MOST_APPLICATIONS).map(|()| true)
+    }
+}
+
+fn keep_first_and_best<T>(versions: &mut Vec<T>) {
+    while versions.len() > MOST_VERSIONS {
+        versions.remove(1);
+    }
+}
