@@ -135,7 +135,7 @@ impl MethodCode {
         (linked + sites.flat_map(Site::receivers).flatten().count()) as u32
     }
 
-    /// Whether an earlier run compiled the method, and this one has now seen as much of it.
+    /// Whether an earlier run found the method worth compiling, and this one has now seen as much of it.
     pub(super) fn is_familiar(&self) -> bool {
         let expected = self.expected_links.load(Relaxed);
         expected != 0 && self.links() >= expected
@@ -162,7 +162,9 @@ impl MethodCode {
         ));
         self.has_saved_code = SavedCode::get().is_some_and(|saved| !saved.by_key(self.key).is_empty());
         self.with_saved(|(rank, links, facts)| {
-            self.expected_links.store(if rank >= Rank::Compiled { links } else { 0 }, Relaxed);
+            // A method that is merely warm repays its compilation over several runs.
+            let is_worth_it = rank >= Rank::Compiled || SavedCode::get().is_some();
+            self.expected_links.store(if is_worth_it { links } else { 0 }, Relaxed);
             method.state.has_proved_hot.fetch_or(rank == Rank::Hot, Relaxed);
             facts.into_iter().for_each(|(pc, fact)| self.learn(pc, fact));
         });
