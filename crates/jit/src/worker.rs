@@ -51,7 +51,8 @@ fn run(thread: &mut JavaThread) {
         entry_offset: dispatch::ENTRY_OFFSET as i32,
         logs_fields: paths.logged.is_some(),
     };
-    let backend = Backend::new(target, flags().verify_compiler).expect("Cranelift supports this processor");
+    let backend = Backend::new(target, flags().verify_compiler, flags().use_avx)
+        .expect("Cranelift supports this processor");
     let mut worker = Worker { backend, bodies: Bodies::default(), unloadings: 0, last_sweep: Instant::now() };
     let queue = &jit().queue;
     loop {

@@ -109,7 +109,9 @@ impl Lowering<'_> {
         write: impl FnOnce(&mut Self) -> R,
     ) -> R {
         let args = &self.graph[node].args;
-        let may_need_one = access.mem == Mem::Ref && self.newest != Some(args[0]);
+        // The thread holds references too.
+        let is_in_heap = self.graph[args[0]].ty == Ty::Ref;
+        let may_need_one = access.mem == Mem::Ref && is_in_heap && self.newest != Some(args[0]);
         if may_need_one && self.target.logs_fields {
             self.barrier(node, access, base);
         }

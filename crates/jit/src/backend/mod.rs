@@ -35,6 +35,13 @@ use relocation::{MARKERS, Placeholders};
 /// thread's buffer.
 pub const REGISTER_ARGUMENTS: usize = 5;
 
+/// Cranelift's names for what each level of AVX adds.
+const AVX_LEVELS: [&[&str]; 3] = [
+    &["has_avx", "has_fma", "has_bmi1"],
+    &["has_avx2", "has_bmi2"],
+    &["has_avx512f", "has_avx512dq", "has_avx512vl", "has_avx512bitalg", "has_avx512vbmi"],
+];
+
 /// The shared routines that compiled code calls directly.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Stub {
@@ -75,8 +82,8 @@ pub struct Backend {
 }
 
 impl Backend {
-    /// `verify` turns on Cranelift's own verifier.
-    pub fn new(target: Target, verify: bool) -> Result<Self, String> {
+    /// `verify` turns on Cranelift's own verifier. `avx` is as `-XX:UseAVX`.
+    pub fn new(target: Target, verify: bool, avx: u32) -> Result<Self, String> {
         let mut flags = settings::builder();
         let chosen = [
             // Our passes have done its work, and it would move code across traps that are safepoints.
@@ -89,7 +96,11 @@ impl Backend {
         for (name, value) in chosen {
             flags.set(name, value).map_err(|error| error.to_string())?;
         }
-        let isa = cranelift_native::builder()?.finish(settings::Flags::new(flags));
+        let mut isa = cranelift_native::builder()?;
+        for feature in AVX_LEVELS.iter().skip(avx as usize).copied().flatten() {
+            isa.set(feature, "false").map_err(|error| error.to_string())?;
+        }
+        let isa = isa.finish(settings::Flags::new(flags));
         Ok(Self { isa: isa.map_err(|error| error.to_string())?, context: Context::new(), target })
     }
 

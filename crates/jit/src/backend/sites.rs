@@ -13,7 +13,7 @@
 use serde::{Deserialize, Serialize};
 use tenure_heap::raw::Shape;
 
-use crate::ir::{After, OnThrow, Reason};
+use crate::ir::{After, LOCK_REGISTER, OnThrow, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum SiteKind {
@@ -69,7 +69,6 @@ pub struct FrameRecord<'a> {
     pub method: u32,
     pub pc: u32,
     pub bci: u16,
-    caller: u32,
     pairs: &'a [u16],
 }
 
@@ -147,16 +146,14 @@ impl SiteTable {
     /// Innermost first.
     #[inline]
     pub fn frames(&self, site: &Site) -> impl Iterator<Item = FrameRecord<'_>> + use<'_> {
-        let record = |at: u32| {
-            (at != NO_RECORD).then(|| FrameRecord {
-                caller: self.wide(at),
-                method: self.constant(at + 2),
-                pc: self.words[at as usize + 3].into(),
-                bci: self.words[at as usize + 4],
-                pairs: self.counted(at + 5, 2),
-            })
-        };
-        std::iter::successors(record(site.frame), move |frame| record(frame.caller))
+        let mut next = site.frame;
+        std::iter::from_fn(move || {
+            let at = Some(next as usize).filter(|_| next != NO_RECORD)?;
+            let (&[low, high, method, pc, bci, count], rest) = self.words[at..].split_first_chunk()?;
+            next = u32::from(low) | u32::from(high) << 16;
+            let method = self.constants[usize::from(method)] as u32;
+            Some(FrameRecord { method, pc: pc.into(), bci, pairs: &rest[..2 * usize::from(count)] })
+        })
     }
 
     pub fn object(&self, at: u32) -> ObjectRecord<'_> {
@@ -174,6 +171,12 @@ impl SiteTable {
         frame: &FrameRecord<'a>,
     ) -> impl Iterator<Item = (u16, Location)> + use<'a> {
         frame.pairs.chunks_exact(2).map(|pair| (pair[0], self.location(pair[1])))
+    }
+
+    /// What a synchronized method holds, which comes first.
+    #[inline]
+    pub fn lock(&self, frame: &FrameRecord<'_>) -> Option<Location> {
+        if let [LOCK_REGISTER, location, ..] = *frame.pairs { Some(self.location(location)) } else { None }
     }
 
     pub fn fields<'a>(

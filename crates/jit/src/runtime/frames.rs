@@ -13,7 +13,7 @@ use tenure_vm::compiler::CompiledFrame;
 use super::{Exit, metadata, stubs};
 use crate::backend::sites::{Location, Site, SiteKind};
 use crate::cache::{CompiledCode, Task, code_at};
-use crate::ir::{LOCK_REGISTER, OnThrow};
+use crate::ir::OnThrow;
 
 #[derive(Clone, Copy)]
 pub struct Frame {
@@ -114,8 +114,8 @@ pub unsafe fn each_java_frame(
         sites.frames(frame.site).try_for_each(|record| {
             // SAFETY: the method of a frame.
             let method = unsafe { metadata(record.method) };
-            let lock = sites.registers(&record).next().filter(|&(register, _)| register == LOCK_REGISTER);
-            let lock = lock.and_then(|(_, location)| frame.read(location)).map(|bits| RawRef(bits as u32));
+            let lock =
+                sites.lock(&record).and_then(|location| frame.read(location)).map(|bits| RawRef(bits as u32));
             visit(CompiledFrame { method, bci: record.bci, lock })
         })
     };

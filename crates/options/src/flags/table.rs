@@ -155,6 +155,8 @@ declare_flags! {
         UpgradeThreshold upgrade_threshold: u32 = 400_000;
         /// Save compiled code for the application's next runs, and use what earlier runs saved.
         ReuseCompiledCode reuse_compiled_code: bool = true;
+        /// The newest AVX that the compiler may emit, where the processor has it: 0 is none, and 3 is AVX-512.
+        UseAVX use_avx: u32 = 3;
         /// Inline calls in compiled code.
         Inline inline: bool = true;
         /// Remove allocations that do not escape from compiled code.

@@ -6,12 +6,15 @@ use libtest_mimic::{Failed, Trial};
 use crate::world::{self, Vm};
 
 const DEFAULT_SEEDS: u32 = 4;
-const MODES: [&str; 5] = [
+const MODES: [&str; 7] = [
     "-Xint",
     "-Xcomp",
     "-Xbatch -XX:CompileThreshold=200 -XX:UpgradeThreshold=300 -XX:+VerifyCompiler",
     "-Xbatch -XX:CompileThreshold=50 -XX:+DeoptimizeALot -XX:StressGCInterval=997 -XX:+UseSerialGC",
-    "-Xbatch -XX:CompileThreshold=50 -XX:StressGCInterval=9973 -XX:+UseRegionalGC",
+    "-Xbatch -XX:CompileThreshold=50 -XX:StressGCInterval=9973 -XX:+UseRegionalGC -XX:+VerifyCompiler",
+    // The first finds the code of another seed's program, and the second that of the first.
+    "-Xbatch -XX:CompileThreshold=100 -XX:UpgradeThreshold=300 -XX:+ReuseCompiledCode",
+    "-Xbatch -XX:+ReuseCompiledCode -XX:+UseSerialGC -XX:StressGCInterval=9973",
 ];
 
 fn compare(seed: u32) -> Result<(), Failed> {

@@ -8,7 +8,8 @@ use libtest_mimic::Trial;
 
 use crate::world::{self, EXPORTS, Vm};
 
-const MODES: [(&str, &str); 7] = [
+/// A mode with several runs has `;` between their options.
+const MODES: [(&str, &str); 8] = [
     ("default", ""),
     ("interpreted", "-Xint -XX:+UseSerialGC"),
     ("compiled", "-Xcomp -XX:+UseParallelGC"),
@@ -19,6 +20,7 @@ const MODES: [(&str, &str); 7] = [
         "-Xmn2m -XX:+UseConcMarkSweepGC -XX:MaxTenuringThreshold=1 -XX:StressGCInterval=20011 -XX:+VerifyAfterGC",
     ),
     ("regional", "-Xbatch -Xmn2m -XX:+UseRegionalGC -XX:StressGCInterval=20011 -XX:+VerifyAfterGC"),
+    ("reused", "-Xbatch -XX:CompileThreshold=100 -XX:+ReuseCompiledCode; -Xmn2m -XX:+VerifyAfterGC"),
 ];
 
 pub fn trials() -> Vec<Trial> {
@@ -36,7 +38,8 @@ pub fn trials() -> Vec<Trial> {
                 if reference.status != Some(0) {
                     return Err(format!("fails under java:\n{}", reference.transcript()).into());
                 }
-                world::run(Vm::Tenure, &format!("java {mode_options} {rest}")).must_equal(reference)
+                let run = |options| world::run(Vm::Tenure, &format!("java {options} {rest}"));
+                mode_options.split(';').try_for_each(|options| run(options).must_equal(reference))
             }));
         }
     }

@@ -25,7 +25,7 @@ pub type Position = (Meta<Method>, Option<u16>);
 /// The visible frames of a thread, innermost first.
 #[derive(Default)]
 pub struct Capture {
-    words: SmallVec<[i32; 128]>,
+    words: SmallVec<[i32; 512]>,
     unloadable: SmallVec<[Meta<Class>; 4]>,
 }
 
@@ -46,10 +46,8 @@ impl Capture {
                 skippable = later;
             }
             if show_hidden || !method.has(MethodTraits::HIDDEN) {
-                capture.words.extend([
-                    method.bits() as i32,
-                    frame.bci.map_or(NATIVE, i32::from) | std::mem::take(&mut marks),
-                ]);
+                capture.words.push(method.bits() as i32);
+                capture.words.push(frame.bci.map_or(NATIVE, i32::from) | std::mem::take(&mut marks));
                 if method.class.domain != Domain::IMMORTAL
                     && capture.unloadable.iter().all(|kept| kept.domain != method.class.domain)
                 {

@@ -110,8 +110,10 @@ struct News {
 pub struct SavedCode {
     key: Hash,
     file: Option<File>,
-    /// By task, and then from worst to best.
+    /// Those of a task lie together, from worst to best.
     versions: Vec<Version<'static>>,
+    /// Where each task's versions start and end.
+    tasks: FxHashMap<u64, (u32, u32)>,
     news: Mutex<Option<News>>,
 }
 
@@ -148,8 +150,12 @@ impl SavedCode {
             Err(error) => logging::info(&["cds"], format_args!("No saved code: {error}")),
         }
         let (file, versions) = found.map_or((None, Vec::new()), |(file, versions)| (Some(file), versions));
-        versions.iter().for_each(|version| _ = version.idle.fetch_add(1, Relaxed));
-        Self { key, file, versions, news: Mutex::default() }
+        let mut tasks = FxHashMap::with_capacity_and_hasher(versions.len(), Default::default());
+        for (place, version) in (0..).zip(&versions) {
+            version.idle.fetch_add(1, Relaxed);
+            tasks.entry(u64::from_le_bytes(version.task)).or_insert((place, place)).1 += 1;
+        }
+        Self { key, file, versions, tasks, news: Mutex::default() }
     }
 
     /// `None` if code is neither reused nor saved.
@@ -158,9 +164,7 @@ impl SavedCode {
     }
 
     pub(crate) fn by_key(&self, task: u64) -> &[Version<'static>] {
-        let key = |version: &Version<'_>| u64::from_le_bytes(version.task);
-        let rest = &self.versions[self.versions.partition_point(|version| key(version) < task)..];
-        &rest[..rest.iter().take(MOST_VERSIONS).take_while(|version| key(version) == task).count()]
+        self.tasks.get(&task).map_or(&[], |&(start, end)| &self.versions[start as usize..end as usize])
     }
 
     /// From worst to best.
@@ -220,15 +224,12 @@ impl SavedCode {
         spool.output.seek(SeekFrom::Start(0))?;
         spool.output.read_to_end(&mut spooled)?;
 
-        let earlier = self.versions.iter().map(|version| u64::from_le_bytes(version.task));
-        let mut tasks: Vec<u64> = earlier.chain(fresh.keys().copied()).collect();
-        tasks.sort_unstable();
-        tasks.dedup();
+        let tasks = fresh.keys().chain(self.tasks.keys().filter(|task| !fresh.contains_key(task)));
         let folder = cache::prepare_folder()?;
         let draft = cache::draft(&folder, EXTENSION, &[])?;
         let mut output = Appender { output: BufWriter::with_capacity(SPOOLED_BYTES, draft), length: 0 };
         let mut index = Vec::new();
-        for task in tasks {
+        for &task in tasks {
             let mut kept = Vec::new();
             for (rank, version) in self.by_key(task).iter().enumerate() {
                 if let idle @ ..MOST_IDLE = version.idle.load(Relaxed)
