@@ -17,15 +17,20 @@ const NEAR: usize = 32;
 #[inline(always)]
 pub fn for_each_to_stack(view: &Object<'_>, origin: RawRef, mut visit: impl FnMut(Field)) {
     let mut map = view.entry.map;
-    if map.count_ones() < 2
-        || view.mapped(map.trailing_zeros()).get().position().wrapping_sub(origin.position()) >= NEAR
-    {
+    if !stacks_backwards(view, origin) {
         return view.for_each_mapped(visit);
     }
     while map != 0 {
         visit(view.mapped(map.ilog2()));
         map ^= 1 << map.ilog2();
     }
+}
+
+#[inline(always)]
+pub fn stacks_backwards(view: &Object<'_>, origin: RawRef) -> bool {
+    let map = view.entry.map;
+    map.count_ones() >= 2
+        && view.mapped(map.trailing_zeros()).get().position().wrapping_sub(origin.position()) < NEAR
 }
 
 /// Starts to fetch an object that is to be visited after `last`.

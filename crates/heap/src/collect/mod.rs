@@ -169,6 +169,7 @@ impl Pause<'_> {
             let soft = core.soft_policy();
             let policy = core.policy.lock();
             ScavengePlan {
+                threads: core.config.threads,
                 tenuring_threshold: policy.tenuring_threshold,
                 survivor_limit: memory.empty_survivor().capacity(),
                 old_limit: policy.old_limit(memory),

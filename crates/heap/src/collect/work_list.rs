@@ -5,7 +5,7 @@ use crate::object::reference::RawRef;
 const QUEUE: usize = 32;
 
 /// A slice of an array, or else an even payload that the tracer defines.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Task(pub u64);
 
 impl Task {
@@ -49,6 +49,43 @@ pub struct WorkList {
     left: usize,
 }
 
+/// A work list's stack for a tight loop. It cannot grow, and so can stay in registers.
+pub struct Stack<'a> {
+    tasks: *mut Task,
+    len: usize,
+    capacity: usize,
+    owner: &'a mut Vec<Task>,
+}
+
+impl Stack<'_> {
+    #[inline(always)]
+    pub fn top(&self) -> Option<Task> {
+        // SAFETY: the first `len` tasks are initialised.
+        self.len.checked_sub(1).map(|last| unsafe { self.tasks.add(last).read() })
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) {
+        self.len = self.len.saturating_sub(1);
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, task: Task) {
+        assert!(self.len < self.capacity, "room was reserved");
+        // SAFETY: within the owner's allocation.
+        unsafe { self.tasks.add(self.len).write(task) };
+        self.len += 1;
+    }
+}
+
+impl Drop for Stack<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: that many are initialised, within the capacity.
+        unsafe { self.owner.set_len(self.len) };
+    }
+}
+
 impl WorkList {
     #[inline(always)]
     pub fn push(&mut self, task: Task) {
@@ -87,6 +124,24 @@ impl WorkList {
             self.left += 1;
             self.queue[(self.left - 1) % QUEUE]
         })
+    }
+
+    /// The newest task, which need not be the next.
+    #[inline(always)]
+    pub fn top(&self) -> Option<Task> {
+        self.stack.last().copied()
+    }
+
+    /// The stack alone, with room for `more` tasks.
+    #[inline(always)]
+    pub fn lend(&mut self, more: usize) -> Stack<'_> {
+        self.stack.reserve(more);
+        Stack {
+            tasks: self.stack.as_mut_ptr(),
+            len: self.stack.len(),
+            capacity: self.stack.capacity(),
+            owner: &mut self.stack,
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -66,6 +66,19 @@ impl Bitmap {
         self.update_range(positions, |block, bits| block | bits);
     }
 
+    /// The same for the first bit and every `step`th after it. `step` is at most a block.
+    pub fn set_every(&self, Range { mut start, end }: Range<usize>, step: usize) {
+        let pattern = (0..BLOCK).step_by(step).fold(0, |bits, bit| bits | 1 << bit);
+        while start < end {
+            let count = (end - start).min(BLOCK - start % BLOCK);
+            set_bits::<false>(
+                &self.blocks[start / BLOCK],
+                (pattern & u64::MAX >> (BLOCK - count)) << (start % BLOCK),
+            );
+            start += count.next_multiple_of(step);
+        }
+    }
+
     /// Clears a range whose blocks no other thread is writing.
     #[inline(always)]
     pub fn unset_range(&self, positions: Range<usize>) {

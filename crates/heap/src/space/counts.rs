@@ -43,6 +43,13 @@ impl Counts {
         cell.store(cell.load(Relaxed) & !(STUCK << shift) | count << shift, Relaxed);
     }
 
+    /// From zero to one.
+    #[inline(always)]
+    pub fn set_first(&self, object: RawRef) {
+        let (cell, shift) = self.cell(object);
+        cell.store(cell.load(Relaxed) | 1 << shift, Relaxed);
+    }
+
     #[inline(always)]
     pub fn increment(&self, object: RawRef) {
         self.set(object, (self.get(object) + 1).min(STUCK));

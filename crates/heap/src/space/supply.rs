@@ -85,6 +85,12 @@ impl Supply {
             .or_else(|| self.next_empty())
     }
 
+    /// An empty region, while there are enough.
+    pub fn next_spare(&mut self) -> Option<usize> {
+        (self.empty_count() > self.reserve && (self.affordable > 0 || !self.backed.is_empty()))
+            .then(|| self.next_empty())?
+    }
+
     pub fn next_for_big(&mut self) -> Option<usize> {
         self.next_empty().or_else(|| self.next_partial(HALF_FREE))
     }

@@ -14,13 +14,16 @@ use crate::object::reference::RawRef;
 use crate::object::shape_table::Scan;
 use crate::object::view::Object;
 use crate::raw::Pause;
-use crate::space::counts::STUCK;
+use crate::space::counts::{Counts, STUCK};
 use crate::space::field_log::Book;
 use crate::space::{Counted, Memory};
 use crate::sys::cpu::accelerated;
 
 /// The changes in one step, which a pause may have to wait for.
 const STEP: usize = 4096;
+/// Freeing this many words in a row takes as long as one change elsewhere.
+const WORDS_PER_CHANGE: usize = 8;
+const MOST_RUN: usize = 1024;
 /// A pause that needs room has to apply every listed increment before it can free anything.
 const MAX_INCREMENTS: usize = 1 << 22;
 
@@ -157,6 +160,11 @@ impl Counter {
         self.increments.is_empty() && self.decrements.is_empty() && self.tasks.is_empty()
     }
 
+    /// Whether it is in the middle of freeing something.
+    pub fn is_freeing(&self) -> bool {
+        !self.tasks.is_empty()
+    }
+
     /// Whether the lists are too long for an old generation of `words`.
     pub fn is_far_behind(&self, words: usize) -> bool {
         let increments: usize = self.increments.iter().map(|(list, _)| list.len()).sum();
@@ -235,9 +243,11 @@ impl Counter {
             counts.prefetch(task.object());
             approach(memory, task.object(), last)
         };
-        let (mut freed, mut last) = (0, RawRef::NULL);
-        for _ in 0..STEP {
-            let Some(task) = self.tasks.pop(|task| fetch(task, last)) else { break };
+        let (mut freed, mut last, mut work) = (0, RawRef::NULL, 0);
+        while work < STEP
+            && let Some(task) = self.tasks.pop(|task| fetch(task, last))
+        {
+            work += 1;
             if let Some((array, index)) = task.as_slice() {
                 return freed + self.empty_slice(core, counted, array, index);
             }
@@ -251,6 +261,12 @@ impl Counter {
             last = object;
             // SAFETY: an object stays until its count is zero.
             let view = unsafe { memory.object(object) };
+            if view.entry.scan == Scan::Map && marks.is_none() && !memory.is_large(object) {
+                let run = self.empty_run(memory, counts, object, view);
+                (last, work) = (RawRef::at(run.end), work + run.len() / WORDS_PER_CHANGE);
+                freed += self.give_up(core, counted, run);
+                continue;
+            }
             if view.entry.scan != Scan::Map && is_listed(core, phase, object, &view) {
                 self.postponed.push(object);
                 continue;
@@ -261,14 +277,51 @@ impl Counter {
                 counts.set(object, 0);
                 self.tasks.push(Task::slice(object, 0));
             } else {
-                match view.entry.scan {
-                    Scan::Map => for_each_to_stack(&view, object, |field| self.decrement_later(field.get())),
-                    _ => view.for_each_field(|field| self.decrement_later(field.get())),
-                }
+                view.for_each_field(|field| self.decrement_later(field.get()));
                 freed += self.free(core, counted, object, &view);
             }
         }
         freed
+    }
+
+    /// Lists the fields of a dying object, and of those right behind it that die next. Returns the words of all.
+    ///
+    /// A scavenge lays a structure out in the order in which it is freed. Here the processor can run ahead through it,
+    /// as it cannot while each address comes from the last object's field.
+    #[inline(always)]
+    fn empty_run<'a>(
+        &mut self,
+        memory: &'a Memory,
+        counts: &Counts,
+        first: RawRef,
+        mut view: Object<'a>,
+    ) -> Range<usize> {
+        let (mut object, limit) = (first, memory.old.end.min(first.position() + MOST_RUN));
+        let mut stack = self.tasks.lend(2 * MOST_RUN + u32::BITS as usize);
+        loop {
+            counts.set(object, 0);
+            for_each_to_stack(
+                &view,
+                object,
+                #[inline(always)]
+                |field| {
+                    if !field.get().is_null() {
+                        stack.push(Task::of(field.get()));
+                    }
+                },
+            );
+            let end = object.position() + view.words();
+            object = RawRef::at(end);
+            if stack.top() != Some(Task::of(object)) || end >= limit || counts.get(object) != 1 {
+                return first.position()..end;
+            }
+            // SAFETY: a task names it, and its count is not zero.
+            view = unsafe { memory.object(object) };
+            if view.entry.scan != Scan::Map {
+                return first.position()..end;
+            }
+            stack.pop();
+        }
     }
 
     /// Leaves no stale reference behind, since a pause may walk the array before the next slice.
@@ -291,8 +344,14 @@ impl Counter {
     /// [`Counter::finish_freeing`].
     #[inline(always)]
     pub fn free(&mut self, core: &Core, counted: &Counted, object: RawRef, view: &Object<'_>) -> usize {
-        let (memory, words) = (&core.memory, object.position()..object.position() + view.words());
         counted.counts.set(object, 0);
+        self.give_up(core, counted, object.position()..object.position() + view.words())
+    }
+
+    /// The same for one large array or some small objects side by side, whose counts are zero.
+    #[inline(always)]
+    fn give_up(&mut self, core: &Core, counted: &Counted, words: Range<usize>) -> usize {
+        let (memory, object) = (&core.memory, RawRef::at(words.start));
         if core.config.stress_interval != 0 {
             // SAFETY: the object is dead, and its room is not on offer yet.
             unsafe { memory.poison(words.clone()) };

@@ -1,9 +1,11 @@
 //! One worker's promotion into regions. It also lists the references that the counts must take in.
 
 use std::mem::take;
+use std::ops::Range;
 
 use parking_lot::Mutex;
 
+use super::overlap::Overlap;
 use super::{Phase, State};
 use crate::collect::young::{OVERRUN, Place, Promoter};
 use crate::core::Core;
@@ -12,6 +14,7 @@ use crate::object::reference::RawRef;
 use crate::object::shape_table::Scan;
 use crate::object::view::{Field, Object};
 use crate::space::bitmap::Bitmap;
+use crate::space::counts::Counts;
 use crate::space::large::PAGE;
 use crate::space::regions::{RegionState, positions};
 use crate::space::supply::Supply;
@@ -33,16 +36,19 @@ pub struct Intake<'a> {
     marks: Option<&'a Bitmap>,
     is_compacting: bool,
     spare_lists: Mutex<Vec<Vec<RawRef>>>,
+    pub overlap: Overlap,
 }
 
 impl<'a> Intake<'a> {
     pub(super) fn new(core: &'a Core, counted: &'a Counted, limit: usize, state: &mut State) -> Self {
         let is_tracing = matches!(state.phase, Phase::Marking(_) | Phase::Sweeping(_));
+        let supply = Supply::gather(&counted.regions, &core.memory.old);
         Intake {
+            overlap: Overlap::new(state.gains_by_overlap(core, &supply)),
             memory: &core.memory,
             counted,
             limit,
-            supply: Mutex::new(Supply::gather(&counted.regions, &core.memory.old)),
+            supply: Mutex::new(supply),
             marks: is_tracing.then_some(&core.full_tables.marks),
             is_compacting: matches!(state.phase, Phase::Compacting(_)),
             spare_lists: Mutex::new((0..core.config.threads).map(|_| state.counter.new_list()).collect()),
@@ -63,6 +69,7 @@ struct Cursor {
 pub struct RegionFiller<'a> {
     intake: &'a Intake<'a>,
     starts: &'a Bitmap,
+    counts: &'a Counts,
     marks: Option<&'a Bitmap>,
     is_compacting: bool,
     cursors: [Cursor; 3],
@@ -82,6 +89,7 @@ impl<'a> RegionFiller<'a> {
         RegionFiller {
             intake,
             starts: &intake.memory.old_starts,
+            counts: &intake.counted.counts,
             marks: intake.marks,
             is_compacting: intake.is_compacting,
             cursors: Default::default(),
@@ -153,11 +161,22 @@ impl<'a> RegionFiller<'a> {
 
     #[cold]
     fn open_region(&mut self, index: usize, words: usize) -> bool {
-        let Intake { memory: Memory { old, .. }, counted: Counted { regions, .. }, limit, supply, .. } =
-            self.intake;
+        let Intake {
+            memory: Memory { old, .. },
+            counted: Counted { regions, .. },
+            limit,
+            supply,
+            overlap,
+            ..
+        } = self.intake;
         old.charge_regardless(take(&mut self.uncharged));
-        let next =
-            || if words > MEDIUM { supply.lock().next_for_big() } else { supply.lock().next_for_small() };
+        let next = || {
+            let mut supply = supply.lock();
+            overlap.is_on().then(|| supply.next_spare()).flatten().or_else(|| {
+                overlap.end();
+                if words > MEDIUM { supply.next_for_big() } else { supply.next_for_small() }
+            })
+        };
         let room = if old.used() + words > *limit {
             None
         } else if words > CHUNK {
@@ -204,6 +223,26 @@ impl Promoter for RegionFiller<'_> {
         {
             self.referrers.push(field);
         }
+    }
+
+    #[inline(always)]
+    fn count_first(&mut self, object: RawRef) {
+        self.counts.set_first(object);
+    }
+
+    /// None during a trace, which must hear of each object's domain.
+    #[inline(always)]
+    fn room_for_run(&self) -> Range<usize> {
+        let Cursor { top, end, .. } = self.cursors[0];
+        top..if self.marks.is_none() { end } else { top }
+    }
+
+    #[inline(always)]
+    fn commit_run(&mut self, words: usize, each: usize) {
+        let run = self.cursors[0].top..self.cursors[0].top + words;
+        self.cursors[0].top = run.end;
+        self.starts.set_every(run.clone(), each);
+        run.step_by(each).for_each(|start| self.counts.set_first(RawRef::at(start)));
     }
 
     fn retire(&mut self) {

@@ -16,6 +16,7 @@
 mod compaction;
 mod counter;
 mod filler;
+mod overlap;
 mod sweep;
 mod thread;
 mod walk;
@@ -31,17 +32,28 @@ use super::full::{self, FullPlan};
 use super::mark::Progress;
 use super::references::SoftPolicy;
 use super::timeline::Timeline;
+use super::workers::Workers;
 use super::young::{self, Promoter, Remembered, ScavengePlan, Survival};
 use crate::core::Core;
 use crate::event::Cause;
 use crate::object::layout::Domain;
 use crate::object::reference::RawRef;
 use crate::raw::Pause;
-use crate::space::Counted;
+use crate::space::supply::{HALF_FREE, Supply};
+use crate::space::{CHUNK, Counted};
 
 /// The collector's thread holds the lock for one step at a time, and never at a safepoint.
-#[derive(Default)]
-pub struct Regional(Mutex<State>);
+pub struct Regional {
+    state: Mutex<State>,
+    /// Counts during a pause. See [`overlap`].
+    stand_in: Workers,
+}
+
+impl Default for Regional {
+    fn default() -> Self {
+        Regional { state: Mutex::default(), stand_in: Workers::new(1) }
+    }
+}
 
 #[derive(Default)]
 struct State {
@@ -51,6 +63,8 @@ struct State {
     has_news: bool,
     /// The program has caused a pause since it was last idle.
     was_active: bool,
+    /// The counter has run out of work since the last scavenge.
+    has_caught_up: bool,
 }
 
 #[derive(Default)]
@@ -65,8 +79,10 @@ enum Phase {
 impl State {
     /// Does a little of the work that needs no pause, counting first. Returns false if there is none.
     fn step(&mut self, core: &Core, counted: &Counted) -> bool {
-        let State { counter, phase, .. } = self;
-        counter.step(core, counted, phase)
+        let State { counter, phase, has_caught_up, .. } = self;
+        let has_counted = counter.step(core, counted, phase);
+        *has_caught_up |= !has_counted;
+        has_counted
             || match phase {
                 Phase::Sweeping(sweep) => sweep.step(core, counted, counter),
                 Phase::Compacting(compaction) => {
@@ -74,6 +90,16 @@ impl State {
                 }
                 _ => false,
             }
+    }
+
+    /// Whether counting is more pressing than copying quickly, and there are few holes to pass over.
+    fn gains_by_overlap(&self, core: &Core, supply: &Supply) -> bool {
+        let is_behind = !self.has_caught_up && self.counter.is_freeing();
+        let holes = supply.partial_from(HALF_FREE).count() * CHUNK;
+        is_behind
+            && matches!(self.phase, Phase::Counting)
+            && core.config.threads > 1
+            && holes < core.memory.eden.used()
     }
 
     /// Enters a phase and returns the last.
@@ -95,11 +121,16 @@ impl Regional {
         cause: Cause,
         timeline: &mut Timeline,
     ) -> Survival {
-        let (core, state) = (pause.heap().core(), &mut *self.0.lock());
+        let (core, state) = (pause.heap().core(), &mut *self.state.lock());
         let intake = Intake::new(core, counted, plan.old_limit, state);
         let remembered = Remembered::gather(core);
-        let (survival, mut filler) =
-            young::scavenge(pause, plan, &remembered, &|| RegionFiller::new(&intake), timeline);
+        let plan = ScavengePlan { threads: plan.threads - usize::from(intake.overlap.is_on()), ..*plan };
+        let (survival, mut filler) = intake.overlap.run(
+            &self.stand_in,
+            || state.step(core, counted),
+            || young::scavenge(pause, &plan, &remembered, &|| RegionFiller::new(&intake), timeline),
+        );
+        state.has_caught_up = false;
         if survival.failed {
             return survival;
         }
@@ -142,7 +173,7 @@ impl Regional {
     /// Returns whether there was anything to do.
     pub(super) fn make_room(&self, core: &Core, counted: &Counted, words: usize) -> bool {
         let (old, limit) = (&core.memory.old, core.policy.lock().old_limit(&core.memory));
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let mut has_worked = false;
         while old.used() + words > limit || state.counter.is_far_behind(old.max) {
             let has_nothing_to_free = matches!(state.phase, Phase::Compacting(_)) && state.counter.is_idle();
@@ -165,7 +196,7 @@ impl Regional {
         soft: SoftPolicy,
         timeline: &mut Timeline,
     ) -> (Vec<Domain>, usize) {
-        let (core, state) = (pause.heap().core(), &mut *self.0.lock());
+        let (core, state) = (pause.heap().core(), &mut *self.state.lock());
         let memory = &core.memory;
         if let Phase::Sweeping(sweep) = state.enter(Phase::Counting, counted) {
             // SAFETY: a full collection looks only at what lives.
@@ -190,7 +221,7 @@ impl Regional {
     pub(super) fn condemned<'a>(&self, core: &'a Core) -> impl Fn(RawRef) -> bool + use<'a> {
         let counted = core.memory.counted.as_ref();
         let newborn = counted
-            .filter(|_| matches!(self.0.lock().phase, Phase::Sweeping(_)))
+            .filter(|_| matches!(self.state.lock().phase, Phase::Sweeping(_)))
             .map(|counted| counted.regions.newborn());
         move |object| {
             newborn.as_ref().is_some_and(|newborn| {
@@ -202,7 +233,7 @@ impl Regional {
 
     /// Visits each listed change to a count, unless a sweep has the counts half way. Returns whether it did.
     pub(super) fn for_each_unapplied(&self, visit: impl FnMut(RawRef, i32)) -> bool {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let is_exact = !matches!(state.phase, Phase::Sweeping(_));
         if is_exact {
             state.counter.for_each_unapplied(visit);

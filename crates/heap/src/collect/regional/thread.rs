@@ -48,7 +48,7 @@ pub fn run<'a>(thread: &mut CycleThread<'a>, counted: &'a Counted, is_idle: bool
 
 impl<'a> Collector<'a, '_> {
     fn state(&self) -> MutexGuard<'a, State> {
-        self.core.regional.0.lock()
+        self.core.regional.state.lock()
     }
 
     fn work(&mut self) -> Option<()> {

@@ -29,7 +29,9 @@ use crate::space::Memory;
 use crate::space::bitmap::BLOCK;
 
 /// How one scavenge is to run.
+#[derive(Clone, Copy)]
 pub struct ScavengePlan {
+    pub threads: usize,
     pub tenuring_threshold: u32,
     /// The most words that the survivor and the old generation may hold afterwards.
     pub survivor_limit: usize,
@@ -94,7 +96,7 @@ pub fn scavenge<P: Promoter>(
     let scavenge = Scavenge { pause, plan, remembered, new_promoter, failed: AtomicBool::new(false) };
     let mut leader = Copier::new(&scavenge, Some(plan.soft));
     let root_sets = pause.root_sets() + remembered.sets();
-    timeline.workers = trace(&core.workers, core.config.threads, &mut leader, root_sets, || {
+    timeline.workers = trace(&core.workers, plan.threads, &mut leader, root_sets, || {
         Copier::new(&scavenge, Some(plan.soft))
     });
     timeline.end_phase("Copy");

@@ -1,5 +1,7 @@
 //! How a worker puts objects into the old generation. Each kind of old space has its own way.
 
+use std::ops::Range;
+
 use super::buffer::CopyBuffer;
 use crate::object::reference::RawRef;
 use crate::object::view::{Field, Object};
@@ -37,6 +39,19 @@ pub trait Promoter: Send {
     /// A field of an old object has a value that no count covers yet.
     #[inline(always)]
     fn count(&mut self, _field: Field, _value: RawRef) {}
+
+    /// A field refers to the object that was committed last, and nothing else is counted for that yet.
+    #[inline(always)]
+    fn count_first(&mut self, _object: RawRef) {}
+
+    /// Where objects may be put side by side, without [`Promoter::reserve`].
+    #[inline(always)]
+    fn room_for_run(&self) -> Range<usize> {
+        0..0
+    }
+
+    /// Takes `words` of that room, for objects of `each` words. One field refers to each.
+    fn commit_run(&mut self, _words: usize, _each: usize) {}
 
     /// Gives up its buffers.
     fn retire(&mut self);

@@ -1,5 +1,7 @@
 //! One worker of a scavenge. Its tasks are fields that hold a young reference.
 
+mod run;
+
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::{CopyBuffer, OVERRUN};
@@ -95,8 +97,12 @@ impl<'a, P: Promoter> Copier<'a, P> {
         let memory = self.memory;
         let value = field.get();
         let still_young = if memory.in_young_space(value) {
-            let moved = self.evacuate::<SHARED>(value);
+            let (moved, words) = self.evacuate::<SHARED>(value);
             field.set(moved);
+            if P::COUNTS && words != 0 {
+                self.old.count_first(moved);
+                return self.try_run::<SHARED>(value, moved, words);
+            }
             memory.in_young_space(moved)
         } else {
             self.reach_large(value)
@@ -114,7 +120,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
         let target = self.memory.empty_survivor();
         // A root that two scans report may have been updated already.
         if self.memory.in_young_space(value) && !(target.start..target.end).contains(&value.position()) {
-            return self.evacuate::<SHARED>(value);
+            return self.evacuate::<SHARED>(value).0;
         }
         if self.memory.is_large(value) {
             self.reach_large(value);
@@ -122,14 +128,15 @@ impl<'a, P: Promoter> Copier<'a, P> {
         value
     }
 
+    /// Returns where the object is now, and its words if this call copied it.
     #[inline(always)]
-    fn evacuate<const SHARED: bool>(&mut self, object: RawRef) -> RawRef {
+    fn evacuate<const SHARED: bool>(&mut self, object: RawRef) -> (RawRef, usize) {
         let memory = self.memory;
         // SAFETY: fields and roots hold objects, and the spaces being emptied stay intact until the end.
         let cell = unsafe { memory.first_word(object) };
         let first_word = cell.load(Relaxed);
         if let Some(moved) = destination(object, first_word) {
-            return moved;
+            return (moved, 0);
         }
         // SAFETY: as above, and the word was read before any forwarding.
         let original = unsafe { Object::new(&memory.shapes, memory.address(object.position()), first_word) };
@@ -141,7 +148,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
         let may_stay = !P::COUNTS && age < self.tenuring_threshold;
         let stays = if may_stay { self.survivor.reserve(memory, new_words) } else { None };
         let Some(place) = stays.map(Place::in_buffer).or_else(|| self.old.reserve(new_words)) else {
-            return self.keep_in_place(object, first_word);
+            return (self.keep_in_place(object, first_word), 0);
         };
         let (copy, address) = (RawRef::at(place.position), memory.address(place.position));
         // The next claims would wait for this worker's stores to find their lines.
@@ -157,7 +164,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
         if !SHARED {
             cell.store(forwarding, Relaxed);
         } else if let Err(winner) = cell.compare_exchange(first_word, forwarding, Relaxed, Relaxed) {
-            return destination(object, winner).unwrap_or(object);
+            return (destination(object, winner).unwrap_or(object), 0);
         }
 
         let mut new_word = first_word;
@@ -185,7 +192,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
         }
         self.last = object;
         self.scan(copy, Object { address, ..original });
-        copy
+        (copy, words)
     }
 
     #[cold]
@@ -431,6 +438,6 @@ impl<P: Promoter> Reachability for Copier<'_, P> {
         fields.iter().for_each(|&(_, field)| self.queue(field));
         let (scavenge, soft) = (self.scavenge, self.discovery.policy());
         let core = scavenge.pause.heap().core();
-        trace(&core.workers, core.config.threads, self, 0, || Copier::new(scavenge, soft));
+        trace(&core.workers, scavenge.plan.threads, self, 0, || Copier::new(scavenge, soft));
     }
 }
