@@ -19,6 +19,7 @@ use crate::object::header::MAX_ARRAY_LENGTH;
 use crate::object::layout::{Domain, Shape};
 use crate::object::reference::RawRef;
 use crate::raw::{Heap, Pause};
+use crate::sys::cpu::end_slice_if_due;
 
 /// A buffer starts small, so that idle threads waste little, and doubles with each refill.
 const MIN_BUFFER: usize = 2048 / WORD;
@@ -210,6 +211,10 @@ impl Mutator {
     /// Zeroes a claim and returns its addresses.
     fn adopt(&self, claim: Claim) -> Range<usize> {
         let memory = &self.heap.core().memory;
+        if claim.is_buffer && memory.counted.is_some() {
+            // With more threads than processors, a wait for one is longer than a pause.
+            end_slice_if_due();
+        }
         // SAFETY: the claim is this thread's, and no pause can begin before the thread next polls.
         unsafe { memory.zero(claim.stale) };
         memory.addresses(claim.positions)

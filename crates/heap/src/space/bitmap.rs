@@ -52,6 +52,11 @@ impl Bitmap {
     }
 
     #[inline(always)]
+    pub fn prefetch(&self, position: usize) {
+        crate::sys::cpu::prefetch(self.blocks.as_ptr().wrapping_add(position / BLOCK));
+    }
+
+    #[inline(always)]
     pub fn get(&self, position: usize) -> bool {
         self.block(position / BLOCK) >> (position % BLOCK) & 1 != 0
     }
@@ -171,5 +176,21 @@ impl Bitmap {
             positions.start = found + 1;
             (found < positions.end).then_some(found)
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_step_is_set_and_nothing_else() {
+        for (start, step, count) in
+            [(0, 1, 64), (63, 2, 100), (5, 3, 70), (130, 4, 1), (64, 3, 0), (7, 64, 4)]
+        {
+            let (bitmap, run) = (Bitmap::new(512).unwrap(), start..start + step * count);
+            bitmap.set_every(run.clone(), step);
+            assert_eq!(bitmap.ones(0..512).collect::<Vec<_>>(), run.step_by(step).collect::<Vec<_>>());
+        }
     }
 }

@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Memory;
-use super::bitmap::BLOCK;
 use super::cards::CARD;
 use crate::object::reference::RawRef;
 use crate::sys::cpu::prefetch;
@@ -55,7 +54,7 @@ impl Memory {
         /// How many cards ahead of the scan their memory is fetched.
         const LOOKAHEAD: usize = 8;
         let fetch = |&card: &usize| {
-            prefetch(self.old_starts.blocks.as_ptr().wrapping_add(card / BLOCK));
+            self.old_starts.prefetch(card);
             [card - CARD / 2, card, card + CARD / 2]
                 .into_iter()
                 .for_each(|at| prefetch(self.address(at) as *const u8));

@@ -43,6 +43,14 @@ pub fn prefetch_to_write(address: usize) {
     };
 }
 
+/// Lets another thread run if this one has used up its time slice, which Linux would notice only at its next
+/// tick. Reading a thread's own clock makes it look now. Unlike yielding, that gives up no share of the processor.
+pub fn end_slice_if_due() {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: the call writes only `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+}
+
 /// Keeps this thread from taking the processor of the thread that wakes it. Its share of time stays the same.
 pub fn run_in_background() {
     // SAFETY: the parameters are valid for the call. A refusal only costs speed.

@@ -1,5 +1,6 @@
 //! Reference counting, its backup trace, and incremental compaction.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use tenure_heap::raw::{Domain, RawRef, SlotKind, Strength};
@@ -73,6 +74,51 @@ fn a_list_of_ten_million_nodes_dies_with_no_pause_at_all() {
 
     assert_eq!((thread.heap().usage().old.used, thread.events().len()), (0, pauses));
     assert!(only_scavenged(&thread));
+}
+
+/// Builds a tree in preorder, in `path[0]`. Node `id` has the children `2 * id` and `2 * id + 1`. Some nodes are
+/// hashed, and some have a second reference to their left child.
+fn build_tree(thread: &mut Thread, path: &[Root], id: u32, hashes: &mut HashMap<u32, u32>) {
+    let node = thread.try_new(Kind::Node(3), id).unwrap();
+    thread.set(path[0], node);
+    hashes.extend(id.is_multiple_of(1009).then(|| (id, thread.hash(node))));
+    for side in (0..2).take_while(|_| path.len() > 1) {
+        build_tree(thread, &path[1..], 2 * id + side, hashes);
+        thread.store(thread.get(path[0]), side, thread.get(path[1]));
+        if side == 0 && id.is_multiple_of(101) {
+            thread.store(thread.get(path[0]), 2, thread.get(path[1]));
+        }
+    }
+}
+
+fn count_tree(thread: &Thread, node: RawRef, id: u32, hashes: &HashMap<u32, u32>) -> u32 {
+    if node.is_null() {
+        return 0;
+    }
+    assert_eq!(thread.id(node), id);
+    hashes.get(&id).inspect(|&&hash| assert_eq!(thread.hash(node), hash));
+    let twin = if id.is_multiple_of(101) { thread.load(node, 0) } else { RawRef::NULL };
+    assert_eq!(thread.load(node, 2), twin);
+    1 + (0..2).map(|side| count_tree(thread, thread.load(node, side), 2 * id + side, hashes)).sum::<u32>()
+}
+
+#[test]
+fn trees_bigger_than_eden_are_promoted_whole_while_the_last_one_is_freed() {
+    const DEPTH: u32 = 18;
+    for (threads, config) in [(1, regional(32)), (2, regional(32)), (3, unverified(regional(32)))] {
+        let mut thread = Thread::new(Config { threads, ..config });
+        let path: Vec<Root> = (0..DEPTH).map(|_| thread.root(RawRef::NULL)).collect();
+        for _ in 0..6 {
+            let mut hashes = HashMap::new();
+            build_tree(&mut thread, &path, 1, &mut hashes);
+            assert_eq!(count_tree(&thread, thread.get(path[0]), 1, &hashes), (1 << DEPTH) - 1);
+            path.iter().for_each(|&root| thread.set(root, RawRef::NULL));
+        }
+        thread.collect_young();
+
+        thread.wait_until(|thread| thread.heap().usage().old.used == 0);
+        assert!(only_scavenged(&thread));
+    }
 }
 
 #[test]

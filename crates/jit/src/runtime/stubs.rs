@@ -143,11 +143,12 @@ unsafe extern "C" fn barrier() {
 }
 
 /// The holder is old or null, and the store is yet to come. Only a field's first store in an epoch leaves this stub.
+/// The field is fetched along with its bit, so that two cache misses overlap.
 #[rustfmt::skip]
 #[unsafe(naked)]
 unsafe extern "C" fn logging_barrier() {
     naked_asm!(
-        "push rax", "push rcx", "mov rcx, [rsp + 24]",
+        "push rax", "push rcx", "mov rcx, [rsp + 24]", "prefetchw [rcx]",
         "mov rax, rcx", "shr rax, 5", "add rax, [rip + {logged}]", "movzx eax, byte ptr [rax]",
         "shr ecx, 2", "and ecx, 7", "bt eax, ecx", "jnc 3f",
         "2:", "pop rcx", "pop rax", "ret 8",

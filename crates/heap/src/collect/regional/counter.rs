@@ -241,6 +241,9 @@ impl Counter {
         let marks = matches!(phase, Phase::Marking(_)).then_some(&core.full_tables.marks);
         let fetch = |task: Task, last| {
             counts.prefetch(task.object());
+            [&memory.old_starts, &counted.regions.taken]
+                .iter()
+                .for_each(|bitmap| bitmap.prefetch(task.object().position()));
             approach(memory, task.object(), last)
         };
         let (mut freed, mut last, mut work) = (0, RawRef::NULL, 0);
