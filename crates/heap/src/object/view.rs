@@ -194,7 +194,13 @@ impl<'a> Object<'a> {
 
     /// Visits at least the non-null elements of [`Object::elements`], skipping runs of null quickly.
     #[inline(always)]
-    pub fn for_each_occupied(&self, within: Range<usize>, mut visit: impl FnMut(Field)) {
+    pub fn for_each_occupied(&self, within: Range<usize>, visit: impl FnMut(Field)) {
+        self.for_each_from(within, RawRef(1), visit);
+    }
+
+    /// The same for the elements that hold `least` or a higher reference.
+    #[inline(always)]
+    pub fn for_each_from(&self, within: Range<usize>, least: RawRef, mut visit: impl FnMut(Field)) {
         const RUN: usize = 8;
         let mut elements = self.elements(within);
         let Some(Field(first)) = elements.next() else { return };
@@ -205,7 +211,7 @@ impl<'a> Object<'a> {
             // through the barrier.
             let values = unsafe { (element(run).0 as *const [u32; RUN]).read() };
             let mut occupied =
-                (0..RUN).fold(0u32, |bits, index| bits | u32::from(values[index] != 0) << index);
+                (0..RUN).fold(0u32, |bits, index| bits | u32::from(values[index] >= least.0) << index);
             while occupied != 0 {
                 visit(element(run + occupied.trailing_zeros() as usize));
                 occupied &= occupied - 1;

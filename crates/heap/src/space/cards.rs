@@ -80,7 +80,11 @@ impl CardTable {
     /// Cleans the cards over a range, visiting the position of each that was dirty.
     #[inline(always)]
     pub fn drain_cards(&self, positions: Range<usize>, mut visit: impl FnMut(usize)) {
-        self.cards.drain(covering(&positions, CARD), |card| visit(card * CARD));
+        self.cards.drain(
+            covering(&positions, CARD),
+            #[inline(always)]
+            |card| visit(card * CARD),
+        );
     }
 
     /// Cleans the cards over a range, but not the summary.

@@ -58,6 +58,9 @@ pub extern "C" fn new_multi_array(
 }
 
 pub extern "C" fn clone(thread: &mut JavaThread, original: Passed) -> Exit {
+    if let Some(copy) = object::try_clone(thread, original.get()).map(|copy| copy.bits()) {
+        return Exit::of(thread, Ok(copy.into()));
+    }
     make(thread, |thread| {
         let original = original.get().root(thread);
         object::clone_object(thread, original)

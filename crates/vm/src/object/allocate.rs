@@ -111,6 +111,22 @@ pub fn new_multi_array(thread: &mut JavaThread, class: Meta<Class>, lengths: &[i
     }
 }
 
+/// `Object.clone` in the usual case, if the thread's buffer has room. Reaches no safepoint.
+#[inline]
+pub fn try_clone<'t>(thread: &'t JavaThread, original: Obj<'t>) -> Option<Obj<'t>> {
+    let class = original.class();
+    if !class.has(ClassTraits::CLONEABLE) || class.has(ClassTraits::REFERENCE | ClassTraits::FINALIZABLE) {
+        return None;
+    }
+    let length = if class.is_array() { original.length() as u32 } else { 0 };
+    // SAFETY: the copy is new, and has the original's shape and length.
+    unsafe {
+        let copy = thread.mutator_ref().try_allocate(original.shape(), length)?;
+        heap().copy_contents(original.raw(), copy);
+        Obj::from_bits(copy.0)
+    }
+}
+
 /// `Object.clone`.
 pub fn clone_object(thread: &mut JavaThread, original: Handle) -> JResult<Handle> {
     let class = original.class(thread);

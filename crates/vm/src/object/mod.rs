@@ -15,7 +15,7 @@ mod value;
 
 pub use allocate::{
     clone_object, new_array, new_array_of, new_instance, new_multi_array, new_object_array,
-    register_finalizer,
+    register_finalizer, try_clone,
 };
 pub(crate) use allocate::{new_hashed_instance, new_unconstructed};
 pub use array::copy_array;

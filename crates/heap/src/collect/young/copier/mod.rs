@@ -26,6 +26,8 @@ use crate::sys::cpu::{accelerated, prefetch, prefetch_to_write};
 
 /// How many bytes ahead of the copies their memory is fetched.
 const WRITE_AHEAD: usize = 512;
+/// The same for the cards of an array.
+const CARDS_AHEAD: usize = 16;
 
 pub struct Copier<'a, P> {
     scavenge: &'a Scavenge<'a, P>,
@@ -279,26 +281,34 @@ impl<'a, P: Promoter> Copier<'a, P> {
         let memory = self.memory;
         // SAFETY: slices are made only of arrays in their final place.
         let view = unsafe { memory.object(array) };
-        if P::COUNTS {
-            return view.for_each_occupied(
-                view.slice(index),
-                #[inline(always)]
-                |field| self.queue(field),
-            );
-        }
-        let mut scan = |within| {
-            view.elements(within).for_each(
-                #[inline(always)]
-                |field| self.queue(field),
-            )
-        };
-        if memory.is_large(array) {
-            // The barrier covers a large array even while it is young.
-            let slice = positions_of(memory, view.slice(index));
-            memory.cards.drain_cards(slice, |card| scan(memory.addresses(card..card + CARD)));
-        } else {
-            scan(view.slice(index));
-        }
+        let least = RawRef::at(if P::COUNTS { 1 } else { memory.large.start });
+        accelerated(
+            #[inline(always)]
+            || {
+                if P::COUNTS || !memory.is_large(array) {
+                    return view.for_each_from(
+                        view.slice(index),
+                        least,
+                        #[inline(always)]
+                        |field| self.queue(field),
+                    );
+                }
+                // The barrier covers a large array even while it is young.
+                memory.cards.drain_cards(
+                    positions_of(memory, view.slice(index)),
+                    #[inline(always)]
+                    |card| {
+                        prefetch(memory.address(card + CARDS_AHEAD * CARD) as *const u8);
+                        view.for_each_from(
+                            memory.addresses(card..card + CARD),
+                            least,
+                            #[inline(always)]
+                            |field| self.queue(field),
+                        );
+                    },
+                );
+            },
+        );
     }
 
     fn scan_logged(&mut self, log: &FieldLog, fields: &[Field]) {
