@@ -70,6 +70,11 @@ public class CompiledBranches {
         return 31 * (31 * (31 * wide + count) + i) + down;
     }
 
+    /** Its constants are those that stand in for shapes and addresses in new machine code. */
+    static Object[] lookalikes(int x, long y) {
+        return new Object[] {x ^ 0x6df10000, x + 0x6df10001, x * 0x6df10002, y ^ 0x5ac362e76df10003L, x | 0x37d60001};
+    }
+
     public static void main(String[] args) {
         int[] values = {3, -7, 100, 42, 5};
         IntUnaryOperator[] operators = {x -> x + 1, x -> Integer.toString(x).length(), x -> 100 / (x - 42)};
@@ -78,6 +83,7 @@ public class CompiledBranches {
             sum = 31 * sum + ranges((int) EDGES[i % EDGES.length], EDGES[i / 7 % EDGES.length]);
             sum += split(values, i % 6, i % 5 < 2, operators[i % 2]) + applyAll(values, operators[i % 2]);
             sum += idle(i % 37 - 20, i % 91 - 30) + scratch(8 + i % 3, -1);
+            sum += java.util.Arrays.hashCode(lookalikes(i, sum));
         }
         System.out.println(sum + " " + split(values, 0, false, null) + " " + split(values, 5, true, null));
         System.out.println(scratch(8, 3));

@@ -2,6 +2,7 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.lang.ref.WeakReference;
 import java.util.function.IntSupplier;
+import java.util.function.ToIntFunction;
 
 /** Class loaders: separate name spaces, constraints between them, and unloading. */
 public class Loaders {
@@ -28,7 +29,23 @@ public class Loaders {
         }
     }
 
-    /** Defines its own copy of Counter and Taker. */
+    public static class Guest implements IntSupplier {
+        static final Object[] OWN = {new Guest()};
+
+        @Override
+        public int getAsInt() {
+            return OWN[0] == this ? 0 : 1;
+        }
+    }
+
+    public static class Host implements ToIntFunction<IntSupplier> {
+        @Override
+        public int applyAsInt(IntSupplier guest) {
+            return guest.getAsInt();
+        }
+    }
+
+    /** Defines its own copy of some of those. */
     static class Isolated extends ClassLoader {
         Isolated() {
             super("isolated", Loaders.class.getClassLoader());
@@ -36,7 +53,7 @@ public class Loaders {
 
         @Override
         protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
-            if (!name.endsWith("$Counter") && !name.endsWith("$Taker") || findLoadedClass(name) != null) {
+            if (!name.matches("Loaders.(Counter|Taker|Guest|Host)") || findLoadedClass(name) != null) {
                 return super.loadClass(name, resolve);
             }
             try (InputStream in = getResourceAsStream(name + ".class")) {
@@ -50,6 +67,11 @@ public class Loaders {
         IntSupplier make(String name) throws ReflectiveOperationException {
             return (IntSupplier) loadClass("Loaders$" + name).getConstructor().newInstance();
         }
+
+        @SuppressWarnings("unchecked")
+        ToIntFunction<IntSupplier> host() throws ReflectiveOperationException {
+            return (ToIntFunction<IntSupplier>) loadClass("Loaders$Host").getConstructor().newInstance();
+        }
     }
 
     static WeakReference<ClassLoader> useAndDrop() throws Exception {
@@ -60,6 +82,24 @@ public class Loaders {
         }
         Show.line(counter.getAsInt(), Counter.calls, counter instanceof Counter, counter.getClass().getClassLoader().getName());
         return new WeakReference<>(loader);
+    }
+
+    /** The host's compiled code inlines the guest's, with its constant. */
+    static WeakReference<ClassLoader> visit(ToIntFunction<IntSupplier> host) throws Exception {
+        Isolated loader = new Isolated();
+        IntSupplier guest = loader.make("Guest");
+        for (int i = 0; i < 5_000; i++) {
+            host.applyAsInt(guest);
+        }
+        return new WeakReference<>(loader);
+    }
+
+    static boolean unloads(WeakReference<ClassLoader> loader) throws InterruptedException {
+        for (int attempt = 0; attempt < 50 && !loader.refersTo(null); attempt++) {
+            System.gc();
+            Thread.sleep(attempt);
+        }
+        return loader.refersTo(null);
     }
 
     static boolean isClass(Object object) {
@@ -91,13 +131,10 @@ public class Loaders {
     public static void main(String[] args) throws Exception {
         IntSupplier kept = new Isolated().make("Counter");
         for (int round = 0; round < 3; round++) {
-            WeakReference<ClassLoader> loader = useAndDrop();
-            for (int attempt = 0; attempt < 50 && !loader.refersTo(null); attempt++) {
-                System.gc();
-                Thread.sleep(attempt);
-            }
-            Show.line("unloaded", loader.refersTo(null), kept.getAsInt());
+            Show.line("unloaded", unloads(useAndDrop()), kept.getAsInt());
         }
+        ToIntFunction<IntSupplier> host = new Isolated().host();
+        Show.line("guest unloaded", unloads(visit(host)), host.applyAsInt(() -> 7));
         Show.line("mistaken for classes", mistakenForClasses());
         Show.failure("constraint", () -> new Isolated().make("Taker").getAsInt());
         // The boot loader defines the proxy, in a package that comes from no file.

@@ -3,7 +3,7 @@
 //! ```text
 //! queue → builder → passes → backend → cache        runtime
 //!         register code      Cranelift              stubs, frames, deoptimisation
-//!         to SSA (ir)
+//!         to SSA (ir)        or reuse
 //! ```
 
 mod backend;

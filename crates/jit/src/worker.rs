@@ -92,8 +92,9 @@ fn root_objects(built: &mut Built<'_>) -> Vec<usize> {
             is_used[index as usize] = true;
         }
     }
-    let mut root =
-        |constant: &builder::Constant<'_>| constant.root.unwrap_or_else(|| assumptions.root(constant.object));
+    let mut root = |constant: &builder::Constant<'_>| {
+        constant.root.unwrap_or_else(|| assumptions.root(constant.object, constant.owner))
+    };
     objects
         .iter()
         .zip(is_used)

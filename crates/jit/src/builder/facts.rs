@@ -88,20 +88,21 @@ impl<'t> Builder<'_, 't> {
     }
 
     /// `root`, if given, must hold the object for as long as the current method is loaded.
-    pub fn object_constant(&mut self, object: Option<Obj<'t>>, root: Option<Slot>) -> Value {
+    pub fn object_constant(&mut self, object: Option<Obj<'t>>, root: Option<Slot>, owner: Domain) -> Value {
         let Some(object) = object else { return self.null() };
         if let Some(&value) = self.object_values.get(&object.bits()) {
             return value;
         }
         self.depend_on(object.as_class().unwrap_or(object.class()));
+        let owner = object.as_class().map_or(owner, |class| class.domain);
         let value = self.graph.create(Graph::ENTRY, Op::Object(self.objects.len() as u32), Ty::Ref, &[]);
-        self.objects.push(Constant { object, root, stable_depth: 0 });
+        self.objects.push(Constant { object, root, owner, stable_depth: 0 });
         self.object_values.insert(object.bits(), value);
         value
     }
 
     pub fn root_constant(&mut self, root: Slot) -> Value {
-        self.object_constant(Obj::in_slot(self.thread, root), Some(root))
+        self.object_constant(Obj::in_slot(self.thread, root), Some(root), self.scope.method.class.domain)
     }
 
     pub fn constant(&mut self, value: Value) -> Option<&mut Constant<'t>> {

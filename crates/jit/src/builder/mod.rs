@@ -73,6 +73,8 @@ pub struct Constant<'t> {
     pub object: Obj<'t>,
     /// A root that holds it for as long as the code is valid.
     pub root: Option<tenure_heap::raw::Slot>,
+    /// A domain that keeps it alive anyway, and so may own a new root for it.
+    pub owner: tenure_heap::raw::Domain,
     /// For how many levels of array its non-zero elements never change.
     stable_depth: u8,
 }

@@ -102,7 +102,7 @@ impl<'t> Builder<'_, 't> {
                 } else {
                     0
                 };
-                return self.folded(field.kind, bits, depth as u8);
+                return self.folded(holder, field.kind, bits, depth as u8);
             }
         }
         let access = self.field_access(field);
@@ -116,13 +116,14 @@ impl<'t> Builder<'_, 't> {
         self.fact((bits != 0).then_some(())).is_some()
     }
 
-    /// The constant for what was just read from the heap.
-    fn folded(&mut self, ty: BasicType, bits: u64, stable_depth: u8) -> Value {
+    /// The constant for what was just read from the constant `holder`.
+    fn folded(&mut self, holder: Value, ty: BasicType, bits: u64, stable_depth: u8) -> Value {
         if ty != BasicType::Reference {
             return self.graph.constant(mem_of(ty).ty(), bits as i64);
         }
+        let owner = self.constant(holder).expect("only a constant is read from").owner;
         // SAFETY: read from a live object, and the builder reaches no safepoint.
-        let value = self.object_constant(unsafe { Obj::<'t>::from_bits(bits as u32) }, None);
+        let value = self.object_constant(unsafe { Obj::<'t>::from_bits(bits as u32) }, None, owner);
         if let Some(constant) = self.constant(value) {
             constant.stable_depth = constant.stable_depth.max(stable_depth);
         }
@@ -170,7 +171,7 @@ impl<'t> Builder<'_, 't> {
                     .load_register(header::ELEMENTS_OFFSET + ((index as usize) << access.mem.shift()), ty)
             };
             if self.is_set(bits) {
-                return Ok(self.folded(ty, bits, constant.stable_depth - 1));
+                return Ok(self.folded(array, ty, bits, constant.stable_depth - 1));
             }
         }
         let value = self.load(access, array, Some(index));

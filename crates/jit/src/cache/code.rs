@@ -20,17 +20,18 @@ use crate::backend::{MachineCode, POLL_PROLOGUE_SIZE};
 #[derive(Default)]
 pub struct Assumptions {
     pub not_overridden: SmallVec<[Meta<Method>; 4]>,
-    /// The unloadable domains whose classes, shapes or roots the code names; its own method's first.
+    /// The unloadable domains whose classes, shapes or roots the code names.
     pub domains: SmallVec<[Domain; 4]>,
     roots: Vec<Slot>,
 }
 
 impl Assumptions {
-    /// Keeps a constant for the code, once all domains are known. It must not keep them loaded.
-    pub fn root(&mut self, object: Obj<'_>) -> Slot {
-        match self.domains.first() {
-            Some(&domain) => object.into_slot(SlotKind::Owned(domain)),
-            None => *self.roots.push_mut(object.into_slot(SlotKind::Strong)),
+    /// Keeps a constant for the code, but no longer than `owner`, which is immortal or among the domains.
+    /// A root of any other domain could keep that one loaded.
+    pub fn root(&mut self, object: Obj<'_>, owner: Domain) -> Slot {
+        match owner {
+            Domain::IMMORTAL => *self.roots.push_mut(object.into_slot(SlotKind::Strong)),
+            _ => object.into_slot(SlotKind::Owned(owner)),
         }
     }
 }

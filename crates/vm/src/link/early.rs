@@ -6,7 +6,7 @@ use tenure_classfile::{BasicType, Tag};
 
 use super::{Accessor, cached, fields, methods, peek_class, resolve_class, resolve_constant};
 use crate::class::{Class, ClassState, ClassTraits, primitive};
-use crate::loader::Loader;
+use crate::loader::{Loader, LoaderId};
 use crate::metaspace::Meta;
 use crate::{JResult, JavaThread, invoke, jdk};
 
@@ -17,15 +17,12 @@ pub(crate) fn resolve_early(thread: &mut JavaThread, class: Meta<Class>, index: 
     } else if cached(&class, index) != 0 {
         return Ok(true);
     }
-    let outcome = match class.pool().tag(index) {
+    match class.pool().tag(index) {
         Tag::Class => resolve_known_class(thread, class, index),
         Tag::FieldRef | Tag::MethodRef | Tag::InterfaceMethodRef => resolve_member(thread, class, index),
         Tag::String => resolve_constant(thread, class, index).map(|_| true),
         tag => Ok(matches!(tag, Tag::Integer | Tag::Float | Tag::Long | Tag::Double)),
-    };
-    outcome.or_else(|thrown| {
-        thread.scope(|thread| thread.catch_only(thrown, &jdk::LINKAGE_ERROR).map(|_| false))
-    })
+    }
 }
 
 /// The innermost class of a name, if the loader has given it before.
@@ -49,7 +46,8 @@ fn resolve_known_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) 
         class.has(ClassTraits::SKIPS_ACCESS_CHECKS) || Accessor::of(&class).may_name(&target).is_ok()
     };
     if !known(&Loader::get(class.loader), class.pool().class_name(index)).is_some_and(is_accessible)
-        || jdk::SYSTEM_SECURITY.get(jdk::SYSTEM_SECURITY.statics(thread)).is_some()
+        || (class.loader != LoaderId::BOOT
+            && jdk::SYSTEM_SECURITY.get(jdk::SYSTEM_SECURITY.statics(thread)).is_some())
     {
         return Ok(false);
     }

@@ -91,6 +91,7 @@ pub(super) fn open(launch: &Launch) {
         && flags.compile_threshold == 0;
     let (classes, methods) = (Shelf::new(classes).into(), is_adaptive.then(|| Shelf::new(methods).into()));
     let reuses_code = flags.reuse_compiled_code
+        && !flags.print_ideal
         && (is_adaptive || (flags.use_compiler && flags.is_explicit(Flag::ReuseCompiledCode)));
     let code = reuses_code.then(|| SavedCode::open(key));
     APPLICATION.get_or_init(|| Application { key, classes, methods, code });

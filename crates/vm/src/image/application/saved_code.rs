@@ -24,7 +24,7 @@ use super::{APPLICATION, Hash, MOST_APPLICATIONS, Needs, PATIENCE, needs, path_f
 use crate::class::{Class, Method};
 use crate::image::cache;
 use crate::metaspace::Meta;
-use crate::{JResult, JavaThread, logging};
+use crate::{JResult, JavaThread, jdk, logging};
 
 const EXTENSION: &str = "code";
 const MOST_BYTES: u32 = 16 << 20;
@@ -80,7 +80,15 @@ pub struct Version<'a> {
 impl Version<'_> {
     /// Whether this run has got as far as the one that compiled it for a method of `user`.
     pub fn is_due(&self, thread: &mut JavaThread, user: Meta<Class>) -> JResult<bool> {
-        Ok(self.idle.load(Relaxed) != DISCARDED && needs::meet(thread, user, self.needs)?)
+        if self.idle.load(Relaxed) == DISCARDED {
+            return Ok(false);
+        }
+        needs::meet(thread, user, self.needs).or_else(|thrown| {
+            // The program has asked for none of this, so it must not hear that it failed.
+            let is_ours =
+                thread.pending_is(&jdk::LINKAGE_ERROR) || thread.pending_is(&jdk::VIRTUAL_MACHINE_ERROR);
+            is_ours.then(|| thread.exception.set(0)).map(|()| false).ok_or(thrown)
+        })
     }
 
     /// Keeps it for later runs.
