@@ -11,6 +11,7 @@ mod builder;
 mod cache;
 mod history;
 mod ir;
+mod job;
 mod passes;
 mod queue;
 mod reuse;

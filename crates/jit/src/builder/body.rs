@@ -18,20 +18,30 @@ pub struct Body {
 
 /// The small methods that were decoded lately, since most are inlined again and again.
 #[derive(Default)]
-pub struct Bodies(FxHashMap<Meta<Method>, Rc<Body>>);
+pub struct Bodies {
+    decoded: FxHashMap<Meta<Method>, Rc<Body>>,
+    unloadings: u32,
+}
 
 impl Bodies {
     const CAPACITY: usize = 1024;
 
+    /// An unloaded method's place may go to another.
+    pub fn forget_unless_as_of(&mut self, unloadings: u32) {
+        if std::mem::replace(&mut self.unloadings, unloadings) != unloadings {
+            self.decoded.clear();
+        }
+    }
+
     pub fn get(&mut self, method: Meta<Method>) -> Option<Rc<Body>> {
-        if let Some(body) = self.0.get(&method) {
+        if let Some(body) = self.decoded.get(&method) {
             return Some(body.clone());
         }
-        if self.0.len() == Self::CAPACITY {
-            self.0.clear();
+        if self.decoded.len() == Self::CAPACITY {
+            self.decoded.clear();
         }
         let body = Rc::new(Body::new(&method, 0)?);
-        self.0.insert(method, body.clone());
+        self.decoded.insert(method, body.clone());
         Some(body)
     }
 }

@@ -1,16 +1,13 @@
 //! The compiled code of earlier runs, and this run's for the next. What a *version* holds is the compiler's business.
 //!
-//! ```text
-//! file     version… | index | the index's length and CRC-32
-//! ```
-//!
 //! Only the index is read at the start, and new versions wait in a temporary file, so code takes no memory twice.
+
+mod file;
 
 use std::borrow::Cow;
 use std::fs::File;
-use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufWriter, ErrorKind, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -20,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 use tenure_classfile::register_code::Pc;
 
+use self::file::{Appender, Extent};
 use super::{APPLICATION, Hash, MOST_APPLICATIONS, Needs, PATIENCE, needs, path_for};
 use crate::class::{Class, Method};
 use crate::image::cache;
@@ -39,42 +37,14 @@ const LEAST_NEWS: usize = 24;
 /// More new code than this moves from memory to the temporary file.
 const SPOOLED_BYTES: usize = 64 << 10;
 
-#[derive(Clone, Copy, Serialize, Deserialize)]
-struct Extent {
-    offset: u32,
-    length: u32,
-    sum: [u8; 4],
-}
-
-impl Extent {
-    fn read(self, read_at: impl FnOnce(&mut [u8], u64) -> io::Result<()>) -> io::Result<Vec<u8>> {
-        let mut bytes = vec![0; self.length.min(MOST_BYTES) as usize];
-        read_at(&mut bytes, self.offset.into())?;
-        (crc32fast::hash(&bytes).to_le_bytes() == self.sum).then_some(bytes).ok_or_else(super::damaged)
-    }
-}
-
-/// Counts what it writes.
-struct Appender<W> {
-    output: W,
-    length: u32,
-}
-
-impl<W: Write> Appender<W> {
-    fn append(&mut self, bytes: &[u8]) -> io::Result<Extent> {
-        let (offset, sum) = (self.length, crc32fast::hash(bytes).to_le_bytes());
-        self.length += bytes.len() as u32;
-        self.output.write_all(bytes).map(|()| Extent { offset, length: bytes.len() as u32, sum })
-    }
-}
-
 /// One compilation of a method or a loop, by an earlier run.
 #[derive(Serialize, Deserialize)]
 pub struct Version<'a> {
     task: [u8; 8],
     idle: AtomicU8,
     extent: Extent,
-    needs: &'a [u8],
+    #[serde(borrow)]
+    needs: Cow<'a, [u8]>,
 }
 
 impl Version<'_> {
@@ -83,7 +53,7 @@ impl Version<'_> {
         if self.idle.load(Relaxed) == DISCARDED {
             return Ok(false);
         }
-        needs::meet(thread, user, self.needs).or_else(|thrown| {
+        needs::meet(thread, user, &self.needs).or_else(|thrown| {
             // The program has asked for none of this, so it must not hear that it failed.
             let is_ours =
                 thread.pending_is(&jdk::LINKAGE_ERROR) || thread.pending_is(&jdk::VIRTUAL_MACHINE_ERROR);
@@ -129,20 +99,9 @@ fn task_key(method: &Method, osr_pc: Option<Pc>) -> Option<u64> {
     Some(method.state.code()?.key.wrapping_add(osr_pc.map_or(0, |pc| u64::from(pc) + 1)))
 }
 
-fn path(key: &Hash) -> io::Result<PathBuf> {
-    path_for(key, EXTENSION)
-}
-
 fn read_index(key: &Hash) -> io::Result<(File, Vec<Version<'static>>)> {
-    let (file, size) = cache::open(&path(key)?)?;
-    let mut trailer = [[0; 4]; 2];
-    let end = size.checked_sub(8).and_then(|end| u32::try_from(end).ok()).ok_or_else(super::damaged)?;
-    file.read_exact_at(trailer.as_flattened_mut(), end.into())?;
-    let length = u32::from_le_bytes(trailer[0]);
-    let extent =
-        Extent { offset: end.checked_sub(length).ok_or_else(super::damaged)?, length, sum: trailer[1] };
-    let index = extent.read(|bytes, offset| file.read_exact_at(bytes, offset))?.leak();
-    match postcard::from_bytes::<(Hash, _)>(index) {
+    let (file, size) = cache::open(&path_for(key, EXTENSION)?)?;
+    match postcard::from_bytes::<(Hash, _)>(file::read_index(&file, size)?.leak()) {
         Ok((found, versions)) if found == *key => Ok((file, versions)),
         _ => Err(super::damaged()),
     }
@@ -228,29 +187,29 @@ impl SavedCode {
         let news = self.news.try_lock_for(PATIENCE).ok_or(ErrorKind::ResourceBusy)?.take();
         let is_enough = |news: &News| news.versions.len() >= LEAST_NEWS.max(self.versions.len() / 32);
         let Some(News { mut spool, versions: fresh }) = news.filter(is_enough) else { return Ok(false) };
-        let mut spooled = Vec::with_capacity(spool.length as usize);
-        spool.output.seek(SeekFrom::Start(0))?;
-        spool.output.read_to_end(&mut spooled)?;
-
         let tasks = fresh.keys().chain(self.tasks.keys().filter(|task| !fresh.contains_key(task)));
         let folder = cache::prepare_folder()?;
         let draft = cache::draft(&folder, EXTENSION, &[])?;
         let mut output = Appender { output: BufWriter::with_capacity(SPOOLED_BYTES, draft), length: 0 };
         let mut index = Vec::new();
         for &task in tasks {
+            // A new version of some rank goes below the earlier one of that rank.
             let mut kept = Vec::new();
             for (rank, version) in self.by_key(task).iter().enumerate() {
                 if let idle @ ..MOST_IDLE = version.idle.load(Relaxed)
                     && let Ok(contents) = self.read(version)
                 {
-                    kept.push((2 * rank + 1, idle, version.needs, Cow::Owned(contents)));
+                    kept.push((2 * rank + 1, idle, version.needs.clone(), contents));
                 }
             }
             for &Fresh { rank, needs_length, extent } in fresh.get(&task).into_iter().flatten() {
-                let bytes = spooled.get(extent.offset as usize..(extent.offset + extent.length) as usize);
-                let bytes = bytes.filter(|bytes| crc32fast::hash(bytes).to_le_bytes() == extent.sum);
-                let (needs, contents) = bytes.ok_or_else(super::damaged)?.split_at(needs_length as usize);
-                kept.push((2 * rank, 0, needs, Cow::Borrowed(contents)));
+                let read_at = |bytes: &mut [u8], at| {
+                    spool.output.seek(SeekFrom::Start(at)).and_then(|_| spool.output.read_exact(bytes))
+                };
+                let mut needs = extent.read(read_at)?;
+                let contents = needs.split_off(needs_length as usize);
+                needs.shrink_to_fit();
+                kept.push((2 * rank, 0, needs.into(), contents));
             }
             kept.sort_by_key(|version| version.0);
             keep_first_and_best(&mut kept);
@@ -261,9 +220,8 @@ impl SavedCode {
                 }
             }
         }
-        let extent = output.append(&postcard::to_allocvec(&(self.key, &index)).map_err(io::Error::other)?)?;
-        output.append([extent.length.to_le_bytes(), extent.sum].as_flattened())?;
-        output.output.into_inner()?.persist(path(&self.key)?)?;
+        let encoded = postcard::to_allocvec(&(self.key, &index)).map_err(io::Error::other)?;
+        output.finish(&encoded)?.into_inner()?.persist(path_for(&self.key, EXTENSION)?)?;
         logging::info(&["cds"], format_args!("Saved {} compilations", index.len()));
         cache::evict(&folder, EXTENSION, MOST_APPLICATIONS).map(|()| true)
     }
