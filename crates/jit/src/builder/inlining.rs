@@ -49,7 +49,7 @@ impl Inlining {
         hot_frequency: 0.2,
         depth: 12,
         nodes: 2000,
-        recursion: 1,
+        recursion: 2,
     };
 }
 
