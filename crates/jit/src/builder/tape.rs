@@ -137,33 +137,31 @@ impl Builder<'_, '_> {
         self.tape.bit(self.scope.pc, live)
     }
 
-    /// Something without which the code would be another.
-    pub fn fact<T>(&self, live: Option<T>) -> Option<T> {
+    /// Gives `live` unless the tape has it as absent. `if_lacking` is for when only the tape has it.
+    fn if_recorded<T>(&self, live: Option<T>, if_lacking: impl FnOnce(&Playback<'_>)) -> Option<T> {
         let held = self.hint_bit(live.is_some());
         if let Tape::Playing(playback) = self.tape
             && held
             && live.is_none()
         {
-            playback.fail(Miss::Early);
+            if_lacking(playback);
         }
         live.filter(|_| held)
+    }
+
+    /// Something without which the code would be another.
+    pub fn fact<T>(&self, live: Option<T>) -> Option<T> {
+        self.if_recorded(live, |playback| playback.fail(Miss::Early))
+    }
+
+    /// A fact that may well make no difference.
+    pub fn knowledge<T>(&self, live: Option<T>) -> Option<T> {
+        self.if_recorded(live, |playback| playback.lacked_knowledge.set(true))
     }
 
     /// A fact that comes true with `need`.
     pub fn fact_of<T>(&self, class: &Class, need: Need, live: Option<T>) -> Option<T> {
         self.fact(live).inspect(|_| self.tape.record(|recording| recording.needs.add(class, need)))
-    }
-
-    /// A fact that may well make no difference.
-    pub fn knowledge<T>(&self, live: Option<T>) -> Option<T> {
-        let held = self.hint_bit(live.is_some());
-        if let Tape::Playing(playback) = self.tape
-            && held
-            && live.is_none()
-        {
-            playback.lacked_knowledge.set(true);
-        }
-        live.filter(|_| held)
     }
 
     pub fn has_reached(&self, class: &Class, state: ClassState) -> bool {

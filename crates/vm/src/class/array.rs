@@ -34,7 +34,7 @@ pub fn create_primitives(thread: &mut JavaThread) -> JResult<()> {
             kind: ClassKind::Primitive(kind),
             flags: UNEXTENDABLE | AccessFlags::PUBLIC,
             state: (ClassState::Initialized as u8).into(),
-            ..Class::blank(name, LoaderId::BOOT, ModuleId::JAVA_BASE, Domain::IMMORTAL)
+            ..Class::blank(name, hash_name(&name), LoaderId::BOOT, ModuleId::JAVA_BASE, Domain::IMMORTAL)
         });
         create_mirror(thread, class)?;
         unit.add(class);
@@ -75,14 +75,15 @@ fn create_array_class(thread: &mut JavaThread, component: Meta<Class>) -> JResul
 
     let unit = Unit::of(&component);
     let arena = &unit.arena;
-    let blank = Class::blank(Symbol::new(arena, &name), component.loader, component.module, component.domain);
+    let key = hash_name(&component.key.to_le_bytes());
+    let blank =
+        Class::blank(Symbol::new(arena, &name), key, component.loader, component.module, component.domain);
     let class = arena.alloc(Class {
         depth: if component == object { 1 } else { blank.depth },
         kind: ClassKind::Array(element),
         flags: UNEXTENDABLE | (component.flags & AccessFlags::PUBLIC),
         traits: ClassTraits::CLONEABLE,
         state: (ClassState::Initialized as u8).into(),
-        key: hash_name(&component.key.to_le_bytes()),
         superclass: Some(object),
         component: Some(component),
         vtable: object.vtable,

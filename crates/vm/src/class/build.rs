@@ -17,7 +17,7 @@ use super::{
 };
 use crate::code::MethodState;
 use crate::loader::{LoaderId, ModuleId};
-use crate::metaspace::{Arena, AtomicMeta, Meta, MetaSlice, Symbol, hash_name};
+use crate::metaspace::{Arena, AtomicMeta, Meta, MetaSlice, Symbol};
 use crate::{JResult, JavaThread, jdk};
 
 /// Enough to keep the fields of neighbouring objects off one cache line.
@@ -43,7 +43,7 @@ pub(crate) struct Blueprint<'a> {
 }
 
 impl Class {
-    pub(super) fn blank(name: Symbol, loader: LoaderId, module: ModuleId, domain: Domain) -> Self {
+    pub(super) fn blank(name: Symbol, key: u64, loader: LoaderId, module: ModuleId, domain: Domain) -> Self {
         Self {
             display: Default::default(),
             depth: DISPLAY as u8,
@@ -62,7 +62,7 @@ impl Class {
             all_interfaces: MetaSlice::EMPTY,
             interfaces: MetaSlice::EMPTY,
             name,
-            key: hash_name(&name),
+            key,
             loader,
             module,
             domain,
@@ -139,7 +139,6 @@ impl Builder<'_> {
         Class {
             display: std::array::from_fn(|level| AtomicMeta::new(ancestor(level))),
             depth: depth as u8,
-            key: self.plan.key,
             flags: file.flags,
             traits,
             instance_end,
@@ -155,7 +154,7 @@ impl Builder<'_> {
             this_index: file.this_class,
             resolved: self.arena.alloc_with(file.constant_offsets.len(), |_| AtomicU32::new(0)),
             attributes: file.attributes,
-            ..Class::blank(name, loader, self.plan.module, self.plan.domain)
+            ..Class::blank(name, self.plan.key, loader, self.plan.module, self.plan.domain)
         }
     }
 

@@ -79,10 +79,15 @@ impl Denial {
 }
 
 impl Class {
+    /// Why this class may not name `target`, if it may not.
+    pub(super) fn denial_of(&self, target: &Class) -> Option<Denial> {
+        Accessor::of(self).may_name(target).err().filter(|_| !self.has(ClassTraits::SKIPS_ACCESS_CHECKS))
+    }
+
     /// Throws `IllegalAccessError` unless this class may name `target`.
     pub fn check_access_to(&self, thread: &mut JavaThread, target: &Class) -> JResult<()> {
-        match Accessor::of(self).may_name(target) {
-            Err(denial) if !self.has(ClassTraits::SKIPS_ACCESS_CHECKS) => {
+        match self.denial_of(target) {
+            Some(denial) => {
                 let target = target.innermost();
                 let message =
                     denial.explain(thread, &self.to_string(), self.module, &target).unwrap_or_else(|| {
@@ -93,7 +98,7 @@ impl Class {
                     });
                 throw!(thread, IllegalAccessError, "{message}")
             }
-            _ => Ok(()),
+            None => Ok(()),
         }
     }
 }

@@ -4,8 +4,8 @@
 use tenure_classfile::descriptor::class_name;
 use tenure_classfile::{BasicType, Tag};
 
-use super::{Accessor, cached, fields, methods, peek_class, resolve_class, resolve_constant};
-use crate::class::{Class, ClassState, ClassTraits, primitive};
+use super::{cached, fields, methods, peek_class, resolve_class, resolve_constant};
+use crate::class::{Class, ClassState, primitive};
 use crate::loader::{Loader, LoaderId};
 use crate::metaspace::Meta;
 use crate::{JResult, JavaThread, invoke, jdk};
@@ -42,9 +42,7 @@ fn resolve_known_class(thread: &mut JavaThread, class: Meta<Class>, index: u16) 
         return Ok(true);
     }
     // A module may yet be opened, and a security manager would be asked.
-    let is_accessible = |target: Meta<Class>| {
-        class.has(ClassTraits::SKIPS_ACCESS_CHECKS) || Accessor::of(&class).may_name(&target).is_ok()
-    };
+    let is_accessible = |target: Meta<Class>| class.denial_of(&target).is_none();
     if !known(&Loader::get(class.loader), class.pool().class_name(index)).is_some_and(is_accessible)
         || (class.loader != LoaderId::BOOT
             && jdk::SYSTEM_SECURITY.get(jdk::SYSTEM_SECURITY.statics(thread)).is_some())

@@ -111,11 +111,15 @@ pub fn new_multi_array(thread: &mut JavaThread, class: Meta<Class>, lengths: &[i
     }
 }
 
+fn is_cloneable(class: &Class) -> bool {
+    class.has(ClassTraits::CLONEABLE) && !class.has(ClassTraits::REFERENCE)
+}
+
 /// `Object.clone` in the usual case, if the thread's buffer has room. Reaches no safepoint.
 #[inline]
 pub fn try_clone<'t>(thread: &'t JavaThread, original: Obj<'t>) -> Option<Obj<'t>> {
     let class = original.class();
-    if !class.has(ClassTraits::CLONEABLE) || class.has(ClassTraits::REFERENCE | ClassTraits::FINALIZABLE) {
+    if !is_cloneable(&class) || class.has(ClassTraits::FINALIZABLE) {
         return None;
     }
     let length = if class.is_array() { original.length() as u32 } else { 0 };
@@ -130,7 +134,7 @@ pub fn try_clone<'t>(thread: &'t JavaThread, original: Obj<'t>) -> Option<Obj<'t
 /// `Object.clone`.
 pub fn clone_object(thread: &mut JavaThread, original: Handle) -> JResult<Handle> {
     let class = original.class(thread);
-    if !class.has(ClassTraits::CLONEABLE) || class.has(ClassTraits::REFERENCE) {
+    if !is_cloneable(&class) {
         throw!(thread, CloneNotSupportedException, "{class}");
     }
     let copy = match class.is_array() {
