@@ -21,13 +21,16 @@ use crate::roots::domains::Domains;
 use crate::roots::slots::SlotTable;
 use crate::sizing::Policy;
 use crate::sizing::geometry::Geometry;
+use crate::sizing::pacing::Pacing;
 use crate::sizing::pager::Pager;
 use crate::space::Memory;
 use crate::sys::mapping::{address_space_limit, populate};
 
 /// No lock here is held across a safepoint or a call to the embedder.
 pub struct Core {
+    /// Comes first, so that it is dropped before the memory that it writes.
     pub pager: Pager,
+    pub pacing: Pacing,
     pub memory: Memory,
     pub config: Config,
     pub embedder: Arc<dyn Embedder>,
@@ -76,6 +79,7 @@ impl Core {
         }
         Ok(Core {
             pager: Pager::default(),
+            pacing: Pacing::default(),
             prepared_tables: Mutex::default(),
             memory,
             embedder,

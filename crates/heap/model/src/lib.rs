@@ -20,6 +20,7 @@ mod collect {
 mod mutator {
     pub mod local;
     pub mod safepoint;
+    pub mod tray;
 }
 
 #[path = "../../src/space"]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
+use super::tray::Tray;
 use crate::sys::sync::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 /// The poll word of a thread that should stop.
@@ -32,6 +33,7 @@ pub struct MutatorLocal {
     /// What is left of the piece of a buffer that is set aside for plain data.
     data_top: AtomicUsize,
     data_end: AtomicUsize,
+    pub(crate) tray: Box<Tray>,
 }
 
 impl MutatorLocal {
@@ -41,6 +43,8 @@ impl MutatorLocal {
     pub const END_OFFSET: usize = std::mem::offset_of!(MutatorLocal, end);
     /// The poll word: the stack limit, or `usize::MAX` when the thread should poll.
     pub const POLL_OFFSET: usize = std::mem::offset_of!(MutatorLocal, poll);
+    /// The address of the thread's [`Tray`].
+    pub const TRAY_OFFSET: usize = std::mem::offset_of!(MutatorLocal, tray);
 
     /// A detached thread's state.
     pub fn new() -> Self {

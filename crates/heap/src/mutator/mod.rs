@@ -3,6 +3,7 @@
 pub mod claim;
 pub mod local;
 pub mod safepoint;
+pub mod tray;
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -235,6 +236,10 @@ impl Mutator {
     }
 
     fn claim(&mut self, request: &Request) -> Result<Claim, AllocError> {
+        if self.heap.core().is_ahead_of_pages() {
+            let heap = self.heap.clone();
+            self.blocking(|| heap.core().await_pages());
+        }
         loop {
             if let Some(claim) = self.heap.core().claim(request) {
                 return Ok(claim);
@@ -338,6 +343,7 @@ impl Drop for Mutator {
         // In native state, a pause may be scanning this thread.
         self.heap.core().safepoints.leave_native(self.local());
         self.local().set_buffer(0..0);
+        self.heap.core().memory.record_tray(&self.local().tray);
         self.heap.core().safepoints.detach(self.local());
     }
 }

@@ -115,6 +115,14 @@ impl Heap {
         }
     }
 
+    /// Takes over the fields that compiled code has logged in a [`Tray`](super::Tray). Never collects or blocks.
+    ///
+    /// # Safety
+    /// `local` is the running thread's, and is attached to this heap.
+    pub unsafe fn empty_tray(&self, local: &super::MutatorLocal) {
+        self.core().memory.record_tray(&local.tray);
+    }
+
     /// Copies elements between reference arrays, which may overlap.
     ///
     /// # Safety

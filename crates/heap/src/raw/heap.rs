@@ -34,7 +34,9 @@ use crate::{AllocError, Cause, Config, ConfigError, Statistics, Usage};
 ///     heap.log_field(slot);
 /// }
 /// ```
-/// The holder may be null if the slot lies in the first page.
+/// The holder may be null if the slot lies in the first page. Instead of the call, code may read the slot, and then
+/// set the bit with an atomic instruction. If it was clear, the code adds an entry to the thread's
+/// [`Tray`](super::Tray), and calls [`Heap::empty_tray`] if that fills it. No safepoint may lie in between.
 ///
 /// There is no read barrier, not even for weak referents.
 #[derive(Clone, Copy, Debug)]

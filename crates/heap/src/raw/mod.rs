@@ -15,6 +15,7 @@ pub use self::heap::{FastPaths, Heap};
 pub use self::pause::Pause;
 pub use crate::mutator::Mutator;
 pub use crate::mutator::local::MutatorLocal;
+pub use crate::mutator::tray::Tray;
 pub use crate::object::header;
 pub use crate::object::layout::{Domain, Layout, RefRange, ReferenceFields, Shape, Strength, TraceFn};
 pub use crate::object::reference::RawRef;

@@ -34,7 +34,7 @@ impl<'a> Pause<'a> {
         let requested = Instant::now();
         let threads = heap.core().safepoints.try_stop(me)?;
         let time_to_safepoint = requested.elapsed();
-        Some(Pause {
+        let pause = Pause {
             heap,
             threads,
             requested,
@@ -43,7 +43,14 @@ impl<'a> Pause<'a> {
             last_collection: None,
             explicit: false,
             after_failure: false,
-        })
+        };
+        let core = heap.core();
+        if core.memory.counted.is_some() {
+            (0..pause.threads.len()).for_each(|index| core.memory.record_tray(&pause.local(index).tray));
+            // A worker that lost its processor to a page fault would hold up the others.
+            core.pager.hold(true);
+        }
+        Some(pause)
     }
 
     /// The heap.
@@ -134,6 +141,7 @@ impl Drop for Pause<'_> {
     fn drop(&mut self) {
         let core = self.heap.core();
         core.embedder.resuming(self);
+        core.pager.hold(false);
         let kept_others_waiting = core.safepoints.resume();
         if self.explicit && kept_others_waiting {
             *core.courtesy_until.lock() = Some(Instant::now() + self.requested.elapsed().min(MAX_COURTESY));

@@ -16,7 +16,7 @@ const MAX_SPAN: usize = ADDRESSABLE_WORDS - (64 << 20) / WORD;
 /// What one thread scavenges in a millisecond if all of it lives.
 const SCAVENGED_PER_MS: usize = (1 << 20) / WORD / 2;
 /// The logged fields that one thread reads in its share of a millisecond's pause.
-const LOGGED_PER_MS: usize = 20_000;
+const LOGGED_PER_MS: usize = 10_000;
 const MAX_SLOTS: usize = 1 << 26;
 
 pub fn round_down(words: usize) -> usize {
@@ -107,7 +107,7 @@ impl Geometry {
         let thread_ms = config.threads * config.pause_goal().as_millis().clamp(1, 1 << 20) as usize;
         let cap = match config.collector {
             // Survival can jump to the whole of eden at any time, and that pause should still be near the goal.
-            Collector::Regional => 4 * thread_ms * SCAVENGED_PER_MS,
+            Collector::Regional => 2 * thread_ms * SCAVENGED_PER_MS,
             Collector::ConcurrentMarkSweep if config.new_ratio.is_none() => thread_ms * SCAVENGED_PER_MS,
             _ => usize::MAX,
         };

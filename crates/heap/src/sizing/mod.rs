@@ -6,6 +6,7 @@ mod adaptive;
 mod average;
 mod cycle_trigger;
 pub mod geometry;
+pub mod pacing;
 pub mod pager;
 mod pause_goal;
 mod residency;
@@ -31,6 +32,8 @@ use crate::space::Memory;
 const OVERHEAD_STRIKES: u32 = 5;
 /// The percentage of the excess that successive shrinks release.
 const SHRINK_STEPS: [usize; 4] = [0, 10, 40, 100];
+/// A burst of survival is taken to be as big as the old generation, or as this.
+const LEAST_BURST: usize = (2 << 20) / WORD;
 
 pub struct Policy {
     config: Config,
@@ -106,15 +109,15 @@ impl Policy {
             return (0, 0);
         }
         let surviving = of_eden(&self.survival_rate) + memory.survivor().used();
-        if self.pause_goal.is_some() {
-            // Survival comes in bursts, and faulting their pages in would take several times the goal.
-            let burst = memory.eden.capacity().min(memory.old.used() / 2);
-            let in_regions = memory.old.occupied().len().saturating_sub(memory.old.used());
-            let room = self.old_limit(memory).saturating_sub(memory.old.used());
-            return (0, surviving.max(burst).min(room).saturating_sub(in_regions / 2));
-        }
         let kept = surviving.min(memory.empty_survivor().capacity());
         (kept, surviving.min(self.old_limit(memory).saturating_sub(memory.old.used())))
+    }
+
+    /// Where all that survives is promoted: what the next scavenge is likely to promote, and what it may in a burst.
+    pub fn promotion_to_prepare(&self, memory: &Memory) -> (usize, usize) {
+        let (old, likely) = (&memory.old, self.expected_survival(memory).1);
+        let burst = memory.eden.capacity().min(old.used().max(LEAST_BURST));
+        (likely, likely.max(burst.min(self.old_limit(memory).saturating_sub(old.used()))))
     }
 
     /// Whether a scavenge is likely to find room for what it promotes.

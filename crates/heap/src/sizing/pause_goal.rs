@@ -6,8 +6,9 @@ use super::average::Average;
 use super::geometry::{Geometry, round_down};
 use crate::collect::young::Survival;
 
-/// The share of the goal that a scavenge aims for. The rest is for noise.
-const AIM: f64 = 0.8;
+/// The share of the goal that a scavenge aims for. One in a hundred takes twice as long as the others, and a thread
+/// may have to wait for a processor afterwards.
+const AIM: f64 = 0.4;
 /// How slowly a scavenge with many survivors is forgotten. Programs that survive in bursts come back to them.
 const MEMORY: f64 = 0.9;
 
@@ -25,14 +26,14 @@ impl PauseGoal {
     pub fn new(goal: Duration, geometry: &Geometry) -> Self {
         let (least, most) = (geometry.min_young, geometry.max_young);
         // The first scavenges also pay for page faults and threads.
-        let young = round_down(most / 8).min(geometry.initial_young).max(least);
+        let young = round_down(most / 4).min(geometry.initial_young).max(least);
         PauseGoal { goal, least, most, young, work_per_word: 0.0, seconds_per_work: Average::default() }
     }
 
     pub fn after_scavenge(&mut self, survival: &Survival) {
         let work = (survival.promoted + survival.logged + 1) as f64;
         // In a brief scavenge the roots count for too much, and one that came early says little of a full eden.
-        if survival.duration > self.goal / 8 {
+        if survival.duration > self.goal / 16 {
             self.seconds_per_work.add(survival.duration.as_secs_f64() / work);
         }
         if survival.collected >= self.young / 4 {

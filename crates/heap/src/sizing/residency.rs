@@ -3,7 +3,6 @@
 
 use crate::core::Core;
 use crate::object::WORD;
-use crate::space::bitmap::BLOCK;
 use crate::space::bump::BumpSpace;
 use crate::space::large::PAGE;
 
@@ -14,6 +13,9 @@ impl Core {
     /// Orders the pages that the program and the next collection are expected to write, and their side tables.
     pub fn prepare_pages(&self) {
         let memory = &self.memory;
+        if memory.counted.is_some() {
+            return self.pacing.begin_epoch();
+        }
         let (kept, promoted) = self.policy.lock().expected_survival(memory);
         let mut ranges = Vec::new();
         let _no_release = self.release_lock.lock();
@@ -37,11 +39,12 @@ impl Core {
                 *prepared = to - space.start;
                 ranges.extend(self.full_tables.addresses_for(from..to));
                 if std::ptr::eq(space, &memory.old) {
-                    ranges.push(memory.old_starts.blocks.addresses(from / BLOCK..to / BLOCK));
+                    ranges.push(memory.old_starts.addresses(from..to));
                 }
             }
         }
-        self.pager.order(ranges);
+        // SAFETY: the ranges lie in this core's spaces and tables, which it drops after the pager.
+        unsafe { self.pager.order(ranges) };
     }
 
     /// Gives back a space's pages above both its top and a floor.

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Counted, Memory};
+use crate::mutator::tray::Tray;
 use crate::object::reference::RawRef;
 use crate::object::view::Field;
 
@@ -44,6 +45,16 @@ impl Memory {
         match &self.counted {
             Some(counted) => counted.log.record(field),
             None => self.cards.dirty(field),
+        }
+    }
+
+    /// Moves the fields that compiled code has logged to the log. The tray's thread is this one, or is stopped.
+    pub fn record_tray(&self, tray: &Tray) {
+        if let Some(counted) = &self.counted {
+            for (slot, held) in tray.take() {
+                // SAFETY: the barrier's contract admits only reference fields to a tray.
+                counted.log.record_won(unsafe { Field::at(slot) }, RawRef(held));
+            }
         }
     }
 

@@ -46,6 +46,11 @@ impl Bitmap {
         Some(Bitmap { blocks: Table::new(words / BLOCK + 2)? })
     }
 
+    /// Where the bits of some positions lie.
+    pub fn addresses(&self, positions: Range<usize>) -> Range<usize> {
+        self.blocks.addresses(positions.start / BLOCK..positions.end / BLOCK)
+    }
+
     #[inline(always)]
     pub fn block(&self, index: usize) -> u64 {
         self.blocks[index].load(Relaxed)

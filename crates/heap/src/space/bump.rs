@@ -66,6 +66,12 @@ impl BumpSpace {
         self.touched.store(position, Relaxed);
     }
 
+    /// Counts the memory below `position` as written, and returns the part of it that was not.
+    pub fn touch_up_to(&self, position: usize) -> Range<usize> {
+        let end = position.min(self.end);
+        self.touched.fetch_max(end, Relaxed).max(self.top()).min(end)..end
+    }
+
     /// Counts `words` as used, if that keeps within `limit`.
     pub fn charge(&self, words: usize, limit: usize) -> bool {
         self.charge_between(words, words, limit).is_some()

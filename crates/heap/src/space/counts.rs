@@ -21,6 +21,11 @@ impl Counts {
         self.0.reservation()
     }
 
+    /// Where the counts of some positions lie.
+    pub fn addresses(&self, positions: Range<usize>) -> Range<usize> {
+        self.0.addresses(positions.start / 2..positions.end / 2)
+    }
+
     #[inline(always)]
     fn cell(&self, object: RawRef) -> (&AtomicU8, u32) {
         (&self.0[object.position() / 2], object.0 % 2 * 4)

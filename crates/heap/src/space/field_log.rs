@@ -2,8 +2,8 @@
 //! it held. So any number of stores cost one increment and one decrement.
 //!
 //! Invariant: a field outside the young spaces that changed since the last scavenge has its bit set, and is in
-//! exactly one thread's book. A young large array has every bit set and is in no book: it is scanned whole if
-//! it survives. The verifier checks both through the counts.
+//! exactly one book or tray. A young large array has every bit set and is in no book: it is scanned whole
+//! if it survives. The verifier checks both through the counts.
 //! Ordering: a thread reads the field before it sets the bit, and stores only once the bit is set. So the one
 //! that wins the bit has read what the field held at the last scavenge.
 
@@ -25,8 +25,8 @@ use crate::sys::table::Table;
 /// A byte of the table has the bits of eight fields.
 const BYTE_SHIFT: u32 = 5;
 const WORDS_PER_BYTE: usize = (1 << BYTE_SHIFT) / WORD;
-/// A thread adds its entries to the total in batches of this many.
-const BATCH: usize = 1024;
+/// The entries of a full book. Small books never move as they grow, and any thread can use them again.
+const BOOK: usize = 1024;
 
 /// Epochs are unique across heaps, so one cached book serves a thread that uses several.
 static NEXT_EPOCH: AtomicU64 = AtomicU64::new(1);
@@ -36,7 +36,7 @@ thread_local! {
     static OPEN_BOOK: Cell<(u64, *mut Book)> = const { Cell::new((0, std::ptr::null_mut())) };
 }
 
-/// One thread's entries.
+/// Some of one thread's entries. One worker of a pause reads them.
 #[derive(Default)]
 pub struct Book {
     pub fields: Vec<Field>,
@@ -60,6 +60,7 @@ pub struct FieldLog {
 struct Shelf {
     /// By the address of the thread's `OPEN_BOOK`. Only that thread touches a book until the next pause.
     open: FxHashMap<usize, Box<UnsafeCell<Book>>>,
+    full: Vec<Book>,
     spare: Vec<Book>,
 }
 
@@ -82,6 +83,11 @@ impl FieldLog {
 
     pub fn reservation(&self) -> Range<usize> {
         self.logged.reservation()
+    }
+
+    /// Where the bits of some positions lie.
+    pub fn addresses(&self, positions: Range<usize>) -> Range<usize> {
+        self.logged.addresses(positions.start / WORDS_PER_BYTE..positions.end / WORDS_PER_BYTE)
     }
 
     /// The table's address, biased so that a shifted heap address indexes it.
@@ -128,12 +134,22 @@ impl FieldLog {
         }
     }
 
+    /// Lists a field whose bit compiled code has won.
+    #[inline(always)]
+    pub fn record_won(&self, field: Field, held: RawRef) {
+        self.write(field, held, |book| &mut book.fields);
+    }
+
     #[inline(always)]
     fn append(&self, field: Field, held: RawRef, list: impl FnOnce(&mut Book) -> &mut Vec<Field>) {
         let (byte, bit) = self.bit(field);
-        if byte.fetch_or(bit, AcqRel) & bit != 0 {
-            return;
+        if byte.fetch_or(bit, AcqRel) & bit == 0 {
+            self.write(field, held, list);
         }
+    }
+
+    #[inline(always)]
+    fn write(&self, field: Field, held: RawRef, list: impl FnOnce(&mut Book) -> &mut Vec<Field>) {
         let (epoch, book) = OPEN_BOOK.get();
         let book = if epoch == self.epoch.load(Relaxed) { book } else { self.open_book() };
         // SAFETY: the book is this thread's until the epoch ends, which needs this thread at a safepoint.
@@ -143,14 +159,14 @@ impl FieldLog {
         }
         let list = list(book);
         list.push(field);
-        if list.len().is_multiple_of(BATCH) {
-            self.count_batch();
+        if list.len() == BOOK {
+            self.replace(book);
         }
     }
 
     #[cold]
     fn open_book(&self) -> *mut Book {
-        let Shelf { open, spare } = &mut *self.shelf.lock();
+        let Shelf { open, spare, .. } = &mut *self.shelf.lock();
         let thread = OPEN_BOOK.with(|cell| std::ptr::from_ref(cell).addr());
         let book =
             open.entry(thread).or_insert_with(|| Box::new(spare.pop().unwrap_or_default().into())).get();
@@ -159,9 +175,18 @@ impl FieldLog {
     }
 
     #[cold]
-    fn count_batch(&self) {
-        let before = self.length.fetch_add(BATCH, Relaxed);
-        if (before..before + BATCH).contains(&self.budget) {
+    fn replace(&self, book: &mut Book) {
+        let mut shelf = self.shelf.lock();
+        let roomy = || Book {
+            fields: Vec::with_capacity(BOOK),
+            overwritten: Vec::with_capacity(BOOK),
+            places: Vec::new(),
+        };
+        let full = std::mem::replace(book, shelf.spare.pop().unwrap_or_else(roomy));
+        shelf.full.push(full);
+        drop(shelf);
+        let before = self.length.fetch_add(BOOK, Relaxed);
+        if (before..before + BOOK).contains(&self.budget) {
             self.collector.wake_by_ref();
         }
     }
@@ -177,19 +202,23 @@ impl FieldLog {
     pub unsafe fn take_books(&self) -> Vec<Book> {
         self.epoch.store(NEXT_EPOCH.fetch_add(1, Relaxed), Relaxed);
         self.length.store(0, Relaxed);
-        self.shelf.lock().open.drain().map(|(_, book)| book.into_inner()).collect()
+        let Shelf { open, full, .. } = &mut *self.shelf.lock();
+        full.drain(..).chain(open.drain().map(|(_, book)| book.into_inner())).collect()
     }
 
-    /// Keeps the memory of books that have been read, and only that.
+    /// Keeps the memory of books that have been read, as far as one epoch may need it.
     pub fn recycle(&self, mut books: Vec<Book>) {
-        for book in &mut books {
+        let spare = &mut self.shelf.lock().spare;
+        books.truncate((self.budget / BOOK + 1).saturating_sub(spare.len()));
+        for mut book in books {
             book.fields.clear();
-            book.fields.shrink_to(2 * self.budget);
             book.overwritten.clear();
-            book.overwritten.shrink_to(2 * self.budget);
-            book.places = Vec::new();
+            spare.push(Book { places: Vec::new(), ..book });
         }
-        self.shelf.lock().spare = books;
+    }
+
+    pub fn release_books(&self) {
+        self.shelf.lock().spare = Vec::new();
     }
 
     /// Clears a field's bit in a pause, and its neighbours', which the pause is to clear as well.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
 use parking_lot::Mutex;
 
+use super::HUGE_PAGE;
 use crate::object::WORD;
 use crate::object::reference::RawRef;
 use crate::sys::mapping::PAGE_BYTES;
@@ -53,6 +54,8 @@ struct Pages {
     top: usize,
     /// Memory from here up is zero.
     touched: usize,
+    /// How far the arrays have reached that were made since [`LargeSpace::next_pages`].
+    reached: usize,
 }
 
 impl Pages {
@@ -118,6 +121,7 @@ impl LargeSpace {
         let start = pages.take_best_fit(words, self.end)?;
         let stale = start..pages.touched.clamp(start, start + words);
         pages.touched = pages.touched.max(start + words);
+        pages.reached = pages.reached.max(start + words);
         let array = LargeArray { object: RawRef::at(start), words, has_references };
         self.label(array.object).store(if young { YOUNG } else { OLD }, Relaxed);
         if young {
@@ -126,6 +130,14 @@ impl LargeSpace {
             pages.old.insert(array.object, array);
         }
         Some((array.object, stale))
+    }
+
+    /// The untouched pages that the next arrays are likely to reach. From now on they count as touched.
+    pub fn next_pages(&self) -> Range<usize> {
+        let mut pages = self.pages.lock();
+        let reached = std::mem::take(&mut pages.reached).max(self.start);
+        let end = self.end.min(reached + (reached - self.start).min(HUGE_PAGE)).max(pages.touched);
+        std::mem::replace(&mut pages.touched, end)..end
     }
 
     #[inline(always)]

@@ -38,10 +38,11 @@ use crate::object::WORD;
 use crate::object::reference::RawRef;
 use crate::object::shape_table::ShapeTable;
 use crate::object::view::Object;
-use crate::sys::mapping::Mapping;
+use crate::sys::mapping::{HUGE_PAGE_BYTES, Mapping};
 
 /// The words that one worker compacts, or fills the holes of, at a time.
 pub const CHUNK: usize = 8192;
+const HUGE_PAGE: usize = HUGE_PAGE_BYTES / WORD;
 /// What stress mode writes over dead memory: no valid header, and no reference into a small heap.
 const POISON: u8 = 0xfb;
 
@@ -94,6 +95,15 @@ impl Memory {
 
     pub fn addresses(&self, positions: Range<usize>) -> Range<usize> {
         self.address(positions.start)..self.address(positions.end)
+    }
+
+    /// The addresses of the side tables that counting reads and writes for some of the old space.
+    pub fn counting_tables(&self, positions: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        self.counted.iter().flat_map(move |Counted { regions, counts, log, .. }| {
+            let [starts, taken] =
+                [&self.old_starts, &regions.taken].map(|bitmap| bitmap.addresses(positions.clone()));
+            [starts, taken, counts.addresses(positions.clone()), log.addresses(positions.clone())]
+        })
     }
 
     /// The position after the last space.

@@ -82,6 +82,12 @@ impl Regions {
         self.states[region].store(state as u8, Relaxed);
     }
 
+    /// Notes that a region's pages are about to be resident, unless it has been claimed. Returns whether it did.
+    pub fn back(&self, region: usize) -> bool {
+        let (unbacked, settled) = (RegionState::Unbacked as u8, RegionState::Settled as u8);
+        self.states[region].compare_exchange(unbacked, settled, Relaxed, Relaxed).is_ok()
+    }
+
     /// Whether a region has objects, all of them complete and counted. If so, no mutator can claim it.
     pub fn can_be_walked(&self, region: usize) -> bool {
         self.occupied(region) != 0 && !self.is(region, RegionState::Claimed)

@@ -11,14 +11,12 @@ use super::field_log::FieldLog;
 use super::holes::Holes;
 use super::large::LargeSpace;
 use super::regions::Regions;
-use super::{Counted, Memory};
+use super::{Counted, HUGE_PAGE, Memory};
 use crate::config::{Collector, Config};
 use crate::object::WORD;
 use crate::object::shape_table::ShapeTable;
 use crate::sizing::geometry::{ADDRESSABLE_WORDS, Geometry};
 use crate::sys::mapping::{HUGE_PAGE_BYTES, Mapping};
-
-const HUGE_PAGE: usize = HUGE_PAGE_BYTES / WORD;
 
 impl Memory {
     /// Returns `None` if the system refuses the addresses. `collector` wakes the thread that runs cycles.

@@ -74,6 +74,18 @@ impl Supply {
         &self.backed
     }
 
+    /// The empty regions whose pages are not resident, the lowest first.
+    pub fn unbacked(&self) -> impl Iterator<Item = usize> {
+        self.unbacked.iter().rev().copied()
+    }
+
+    /// The words that can be promoted before such a region is taken, if half of the holes' room is of use.
+    pub fn resident_room(&self, regions: &Regions) -> usize {
+        let in_holes: usize =
+            self.partial_from(HALF_FREE).map(|region| CHUNK - regions.occupied(region)).sum();
+        self.backed.len() * CHUNK + in_holes / 2
+    }
+
     /// Holes come before pages that would have to be faulted in, unless they are too small to be quick.
     pub fn next_for_small(&mut self) -> Option<usize> {
         let has_spare = self.empty_count() > self.reserve;

@@ -43,6 +43,21 @@ pub fn prefetch_to_write(address: usize) {
     };
 }
 
+/// Writes a byte back as it is, without losing a write that another thread makes to it in any way.
+///
+/// # Safety
+/// `address` is mapped and writable.
+#[inline(always)]
+pub unsafe fn rewrite(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the instruction is atomic, and changes no value.
+    unsafe {
+        std::arch::asm!("lock or byte ptr [{}], 0", in(reg) address, options(nostack))
+    };
+    #[cfg(not(target_arch = "x86_64"))]
+    super::mapping::populate(address..address + 1);
+}
+
 /// Lets another thread run if this one has used up its time slice, which Linux would notice only at its next
 /// tick. Reading a thread's own clock makes it look now. Unlike yielding, that gives up no share of the processor.
 pub fn end_slice_if_due() {

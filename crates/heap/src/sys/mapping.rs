@@ -74,6 +74,18 @@ pub fn populate(addresses: Range<usize>) {
     unsafe { libc::madvise(start as *mut _, addresses.end.saturating_sub(start), libc::MADV_POPULATE_WRITE) };
 }
 
+/// As [`populate`], but more slowly, by faults. Those keep no other thread from changing the address space, as
+/// `malloc` does.
+///
+/// # Safety
+/// The pages are mapped and writable.
+pub unsafe fn touch(addresses: Range<usize>) {
+    for page in (addresses.start / PAGE_BYTES * PAGE_BYTES..addresses.end).step_by(PAGE_BYTES) {
+        // SAFETY: the caller vouches for the page.
+        unsafe { super::cpu::rewrite(page) };
+    }
+}
+
 /// The process's limit on address space (`ulimit -v`), if it has one.
 pub fn address_space_limit() -> Option<usize> {
     let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };

@@ -9,7 +9,7 @@ use std::mem::offset_of;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use tenure_heap::raw::FastPaths;
+use tenure_heap::raw::{FastPaths, MutatorLocal, Tray};
 use tenure_vm::{JavaThread, heap};
 
 use super::{deopt, dispatch, transitions};
@@ -142,32 +142,41 @@ unsafe extern "C" fn barrier() {
     )
 }
 
-/// The holder is old or null, and the store is yet to come. Only a field's first store in an epoch leaves this stub.
-/// The field is fetched along with its bit, so that two cache misses overlap.
+/// The holder is old or null, and the store is yet to come. The slots of null count as logged.
+///
+/// A program that rewires old objects misses the cache at each one. Few instructions here let it overlap more of
+/// those misses, and the field is fetched along with its bit.
 #[rustfmt::skip]
 #[unsafe(naked)]
 unsafe extern "C" fn logging_barrier() {
     naked_asm!(
         "push rax", "push rcx", "mov rcx, [rsp + 24]", "prefetchw [rcx]",
-        "mov rax, rcx", "shr rax, 5", "add rax, [rip + {logged}]", "movzx eax, byte ptr [rax]",
-        "shr ecx, 2", "and ecx, 7", "bt eax, ecx", "jnc 3f",
-        "2:", "pop rcx", "pop rax", "ret 8",
-        "3:", "push rbp", "mov rbp, rsp",
-        ".irp register, rdx, rsi, rdi, r8, r9, r10, r11", "push \\register", ".endr",
+        "mov rax, rcx", "shr rax, 7", "shl rax, 2", "add rax, [rip + {logged}]", "shr ecx, 2",
+        "push rdx", "mov edx, [rax]", "bt edx, ecx", "jnc 3f",
+        "2:", "pop rdx", "pop rcx", "pop rax", "ret 8",
+
+        "3:", "and ecx, 31", "mov rdx, [rsp + 32]", "mov edx, [rdx]", "lock bts [rax], ecx", "jc 2b",
+        "mov rcx, [r15 + {tray}]", "mov rax, [rcx]", "add qword ptr [rcx], {entry}",
+        "mov [rcx + rax + {entries} + 8], rdx", "mov rdx, [rsp + 32]", "mov [rcx + rax + {entries}], rdx",
+        "cmp eax, {full} - {entry}", "jb 2b",
+
+        "push rbp", "mov rbp, rsp",
+        ".irp register, rsi, rdi, r8, r9, r10, r11", "push \\register", ".endr",
         "sub rsp, 128", "and rsp, -16",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", "movsd [rsp + 8 * \\n], xmm\\n", ".endr",
-        "mov rdi, [rbp + 32]", "call {log}",
+        "mov rdi, r15", "call {empty}",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", "movsd xmm\\n, [rsp + 8 * \\n]", ".endr",
-        "lea rsp, [rbp - 56]",
-        ".irp register, r11, r10, r9, r8, rdi, rsi, rdx", "pop \\register", ".endr",
+        "lea rsp, [rbp - 48]",
+        ".irp register, r11, r10, r9, r8, rdi, rsi", "pop \\register", ".endr",
         "pop rbp", "jmp 2b",
-        logged = sym LOGGED, log = sym log_field,
+        logged = sym LOGGED, empty = sym empty_tray, tray = const MutatorLocal::TRAY_OFFSET,
+        entries = const Tray::ENTRIES_OFFSET, entry = const Tray::ENTRY_BYTES, full = const Tray::FULL,
     )
 }
 
-unsafe extern "C" fn log_field(slot: usize) {
-    // SAFETY: compiled code is about to store a reference there, and the slots of null count as logged.
-    unsafe { heap().log_field(slot) }
+extern "C" fn empty_tray(local: &MutatorLocal) {
+    // SAFETY: compiled code runs on the thread that `local` belongs to.
+    unsafe { heap().empty_tray(local) }
 }
 
 /// Stands in for a method: moves the arguments to the thread's buffer and calls the function in `rax`. That

@@ -48,7 +48,7 @@ impl FullTables {
     /// The addresses that a collection writes for the objects at some positions.
     pub fn addresses_for(&self, positions: Range<usize>) -> [Range<usize>; 2] {
         let blocks = positions.start / BLOCK..positions.end / BLOCK;
-        [self.marks.blocks.addresses(blocks.clone()), self.destinations.addresses(blocks)]
+        [self.marks.addresses(positions), self.destinations.addresses(blocks)]
     }
 
     /// Where the first object of a chunk can start.

@@ -18,6 +18,7 @@ use crate::raw::Pause;
 use crate::space::regions::{RegionState, positions};
 use crate::space::supply::Supply;
 use crate::space::{CHUNK, Counted};
+use crate::sys::cpu::end_slice_if_due;
 
 /// Marking stops chasing a program that keeps hiding objects from it, and leaves them to the pause.
 const MAX_ROUNDS: usize = 8;
@@ -71,6 +72,7 @@ impl<'a> Collector<'a, '_> {
     /// Does all that needs no pause, and lets pauses in.
     fn catch_up(&self) -> Option<()> {
         loop {
+            end_slice_if_due();
             self.thread.poll()?;
             if self.counted.log.is_over_budget() {
                 self.scavenge(Cause::FieldLog)?;
@@ -278,7 +280,7 @@ impl<'a> Collector<'a, '_> {
         self.catch_up()?;
         self.give_back(true)?;
         self.state().counter.release_memory();
-        self.counted.log.recycle(Vec::new());
+        self.counted.log.release_books();
         Some(())
     }
 }

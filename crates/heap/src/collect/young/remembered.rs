@@ -14,7 +14,6 @@ use crate::space::field_log::{Book, FieldLog};
 const SLOTS_PER_SET: usize = 512;
 const CARDS_PER_SET: usize = 256;
 const SLICES_PER_SET: usize = 8;
-const FIELDS_PER_SET: usize = 1024;
 
 pub enum RememberedSet<'a> {
     Slots(&'a [Slot]),
@@ -32,8 +31,6 @@ pub struct Remembered {
     /// The slices of old large arrays that lie in dirty regions.
     pub slices: Vec<(RawRef, usize)>,
     pub books: Vec<Book>,
-    /// The sets of logged fields: a book, and which of its parts.
-    book_parts: Vec<(usize, usize)>,
 }
 
 impl Remembered {
@@ -50,12 +47,7 @@ impl Remembered {
         if let Some(counted) = &memory.counted {
             // SAFETY: the barriers' notes are gathered only in a pause.
             found.books = unsafe { counted.log.take_books() };
-            for (index, book) in found.books.iter_mut().enumerate() {
-                resolve_places(memory, &counted.log, book);
-                found
-                    .book_parts
-                    .extend((0..book.fields.len().div_ceil(FIELDS_PER_SET)).map(|part| (index, part)));
-            }
+            found.books.iter_mut().for_each(|book| resolve_places(memory, &counted.log, book));
             return found;
         }
         memory.cards.drain_regions(memory.old.occupied(), |region| {
@@ -96,7 +88,7 @@ impl Remembered {
             self.strong_slots.len().div_ceil(SLOTS_PER_SET),
             self.cards.len().div_ceil(CARDS_PER_SET),
             self.slices.len().div_ceil(SLICES_PER_SET),
-            self.book_parts.len(),
+            self.books.len(),
         ]
     }
 
@@ -116,8 +108,7 @@ impl Remembered {
         } else if index < slots + cards + slices {
             RememberedSet::Slices(part(&self.slices, SLICES_PER_SET, index - slots - cards))
         } else {
-            let (book, index) = self.book_parts[index - slots - cards - slices];
-            RememberedSet::Fields(part(&self.books[book].fields, FIELDS_PER_SET, index))
+            RememberedSet::Fields(&self.books[index - slots - cards - slices].fields)
         }
     }
 }

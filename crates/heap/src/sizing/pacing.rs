@@ -1,0 +1,85 @@
+//! Keeps page faults out of the regional collector's pauses, where they can take several times the goal.
+//!
+//! Early in each epoch the pager is told which pages the next scavenge may write. A program that would fill eden
+//! before those are resident waits for them a little at a time.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::time::Duration;
+
+use crate::core::Core;
+use crate::object::WORD;
+use crate::space::regions::positions;
+use crate::space::supply::Supply;
+use crate::space::{CHUNK, Counted};
+use crate::sys::mapping::HUGE_PAGE_BYTES;
+
+/// The longest that one allocation waits.
+const MAX_WAIT: Duration = Duration::from_millis(1);
+/// A program that has allocated less since the last pause may be small or idle, and is left as it is.
+const LEAST_ACTIVITY: usize = (1 << 20) / WORD;
+
+#[derive(Default)]
+pub struct Pacing {
+    has_ordered: AtomicBool,
+    /// How many of the bytes ordered last are only for a burst of survival. Nobody waits for those.
+    optional: AtomicUsize,
+}
+
+impl Pacing {
+    pub fn begin_epoch(&self) {
+        self.has_ordered.store(false, Relaxed);
+    }
+}
+
+impl Core {
+    /// Call before allocating. Returns whether to [wait](Core::await_pages) first.
+    pub fn is_ahead_of_pages(&self) -> bool {
+        let (Some(counted), eden, pacing) = (&self.memory.counted, &self.memory.eden, &self.pacing) else {
+            return false;
+        };
+        let is_due = !pacing.has_ordered.load(Relaxed) && eden.used() >= LEAST_ACTIVITY;
+        if is_due && !pacing.has_ordered.swap(true, Relaxed) {
+            self.order_for_epoch(counted);
+        }
+        let needed = self.pager.backlog().saturating_sub(pacing.optional.load(Relaxed));
+        // Eden's own last page may be among them.
+        needed != 0 && needed + HUGE_PAGE_BYTES > eden.capacity().saturating_sub(eden.used()) * WORD
+    }
+
+    pub fn await_pages(&self) {
+        self.pager.await_progress(MAX_WAIT);
+    }
+
+    fn order_for_epoch(&self, counted: &Counted) {
+        let (memory, eden) = (&self.memory, &self.memory.eden);
+        let (expected, most) = self.policy.lock().promotion_to_prepare(memory);
+        let _no_release = self.release_lock.lock();
+        let mut ranges = vec![memory.large.next_pages()];
+        // An eden that large arrays leave mostly untouched stays so.
+        if 3 * eden.occupied().len() >= eden.used() {
+            ranges.push(eden.touch_up_to(eden.start + eden.capacity()));
+        }
+        let mut addresses: Vec<_> = ranges.into_iter().map(|range| memory.addresses(range)).collect();
+        for range in self.back_regions(counted, most) {
+            addresses.extend(memory.counting_tables(range.clone()));
+            addresses.extend([self.full_tables.marks.addresses(range.clone()), memory.addresses(range)]);
+        }
+        self.pacing.optional.store((most - expected) * WORD, Relaxed);
+        // SAFETY: the ranges lie in this core's spaces and tables, which it drops after the pager.
+        unsafe { self.pager.order(addresses) };
+    }
+
+    /// The regions that promotion would take next, as far as the resident ones have no room for `words`. From now on
+    /// they count as resident.
+    fn back_regions(&self, Counted { regions, .. }: &Counted, words: usize) -> Vec<Range<usize>> {
+        let old = &self.memory.old;
+        let supply = Supply::gather(regions, old);
+        let lacking = words.saturating_sub(supply.resident_room(regions)).div_ceil(CHUNK);
+        let reused: Vec<_> = supply.unbacked().take(lacking).filter(|&region| regions.back(region)).collect();
+        let runs =
+            reused.chunk_by(|low, high| low + 1 == *high).map(|run| positions(run[0]..run[0] + run.len()));
+        runs.chain([old.touch_up_to(old.top() + (lacking - reused.len()) * CHUNK)]).collect()
+    }
+}
