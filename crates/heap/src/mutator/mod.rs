@@ -152,6 +152,7 @@ impl Mutator {
 
     /// Collects if a space has passed its capacity or eden is nearly full.
     pub fn collect_if_short(&mut self) {
+        self.keep_pace();
         while self.heap.core().is_short() {
             if let Some(mut pause) = Pause::try_begin(&self.heap, self.local()) {
                 let memory = &self.heap.core().memory;
@@ -212,6 +213,7 @@ impl Mutator {
     /// Zeroes a claim and returns its addresses.
     fn adopt(&self, claim: Claim) -> Range<usize> {
         let memory = &self.heap.core().memory;
+        self.heap.core().order_pages_if_due();
         if claim.is_buffer && memory.counted.is_some() {
             // With more threads than processors, a wait for one is longer than a pause.
             end_slice_if_due();
@@ -235,11 +237,15 @@ impl Mutator {
         words
     }
 
-    fn claim(&mut self, request: &Request) -> Result<Claim, AllocError> {
+    fn keep_pace(&mut self) {
         if self.heap.core().is_ahead_of_pages() {
             let heap = self.heap.clone();
             self.blocking(|| heap.core().await_pages());
         }
+    }
+
+    fn claim(&mut self, request: &Request) -> Result<Claim, AllocError> {
+        self.keep_pace();
         loop {
             if let Some(claim) = self.heap.core().claim(request) {
                 return Ok(claim);

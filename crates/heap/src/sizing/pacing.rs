@@ -34,16 +34,23 @@ impl Pacing {
 }
 
 impl Core {
-    /// Call before allocating. Returns whether to [wait](Core::await_pages) first.
-    pub fn is_ahead_of_pages(&self) -> bool {
-        let (Some(counted), eden, pacing) = (&self.memory.counted, &self.memory.eden, &self.pacing) else {
-            return false;
-        };
-        let is_due = !pacing.has_ordered.load(Relaxed) && eden.used() >= LEAST_ACTIVITY;
-        if is_due && !pacing.has_ordered.swap(true, Relaxed) {
+    /// Call when a thread takes more memory.
+    pub fn order_pages_if_due(&self) {
+        let has_ordered = &self.pacing.has_ordered;
+        if let Some(counted) = &self.memory.counted
+            && !has_ordered.load(Relaxed)
+            && self.memory.eden.used() >= LEAST_ACTIVITY
+            && !has_ordered.swap(true, Relaxed)
+        {
             self.order_for_epoch(counted);
         }
-        let needed = self.pager.backlog().saturating_sub(pacing.optional.load(Relaxed));
+    }
+
+    /// Whether a thread should [wait](Core::await_pages) before it takes more.
+    pub fn is_ahead_of_pages(&self) -> bool {
+        let (eden, optional) = (&self.memory.eden, self.pacing.optional.load(Relaxed));
+        let needed =
+            self.memory.counted.as_ref().map_or(0, |_| self.pager.backlog().saturating_sub(optional));
         // Eden's own last page may be among them.
         needed != 0 && needed + HUGE_PAGE_BYTES > eden.capacity().saturating_sub(eden.used()) * WORD
     }
@@ -62,11 +69,13 @@ impl Core {
             ranges.push(eden.touch_up_to(eden.start + eden.capacity()));
         }
         let mut addresses: Vec<_> = ranges.into_iter().map(|range| memory.addresses(range)).collect();
+        let mut for_promotion = self.pager.backlog();
         for range in self.back_regions(counted, most) {
+            for_promotion += range.len() * WORD;
             addresses.extend(memory.counting_tables(range.clone()));
             addresses.extend([self.full_tables.marks.addresses(range.clone()), memory.addresses(range)]);
         }
-        self.pacing.optional.store((most - expected) * WORD, Relaxed);
+        self.pacing.optional.store(for_promotion.min((most - expected) * WORD), Relaxed);
         // SAFETY: the ranges lie in this core's spaces and tables, which it drops after the pager.
         unsafe { self.pager.order(addresses) };
     }

@@ -238,6 +238,41 @@ fn an_idle_heap_gives_its_pages_back() {
     assert_eq!(thread.count(GcKind::Full), 0);
 }
 
+/// Promotes one object, and returns an address a megabyte above it.
+fn above_first_promotion(thread: &mut Thread) -> *mut u8 {
+    let first = thread.new_root(Kind::Node(0), 1);
+    thread.collect_young();
+    thread.heap().address(thread.get(first)).wrapping_add(MB)
+}
+
+#[test]
+fn the_pages_for_the_next_promotion_are_resident_before_its_pause() {
+    let mut thread = Thread::new(Config { huge_pages: false, ..regional(128) });
+    let page = above_first_promotion(&mut thread);
+
+    thread.garbage(MB + MB / 4);
+
+    thread.wait_until(|_| is_resident(page));
+    assert_eq!(thread.events().len(), 1);
+}
+
+#[test]
+fn the_pages_that_an_idle_heap_gave_back_return_before_they_are_needed() {
+    let mut config = Config { initial_size: 8 * MB, huge_pages: false, ..regional(128) };
+    config.cycles.idle_delay = Some(Duration::from_millis(20));
+    let mut thread = Thread::new(config);
+    let page = above_first_promotion(&mut thread);
+    let list = thread.live_data(4 * MB);
+    drop_root(&mut thread, list);
+    thread.wait_until(|_| !is_resident(page));
+
+    // None of it is promoted, so no pause writes the page. The watchdog ends a wait in vain.
+    while !is_resident(page) {
+        thread.garbage(MB / 4);
+    }
+    assert!(thread.heap().usage().old.used < MB / 2);
+}
+
 #[test]
 fn references_that_move_behind_the_markers_back_are_not_lost() {
     for markers in [1, 3] {
