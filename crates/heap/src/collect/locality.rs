@@ -3,6 +3,7 @@
 use super::work_list::When;
 use crate::object::WORD;
 use crate::object::reference::RawRef;
+use crate::object::shape_table::Scan;
 use crate::object::view::{Field, Object};
 use crate::space::Memory;
 use crate::sys::cpu::prefetch;
@@ -27,10 +28,48 @@ pub fn for_each_to_stack(view: &Object<'_>, origin: RawRef, mut visit: impl FnMu
 }
 
 #[inline(always)]
-pub fn stacks_backwards(view: &Object<'_>, origin: RawRef) -> bool {
+fn stacks_backwards(view: &Object<'_>, origin: RawRef) -> bool {
     let map = view.entry.map;
     map.count_ones() >= 2
         && view.mapped(map.trailing_zeros()).get().position().wrapping_sub(origin.position()) < NEAR
+}
+
+/// What small objects with one header have in common. Trees and lists are runs of those.
+pub struct Pattern {
+    pub header: u32,
+    pub words: usize,
+    /// Where the references lie in each, in bytes, in the order in which to stack them.
+    offsets: [usize; 2 * Pattern::MOST_WORDS],
+    count: usize,
+}
+
+impl Pattern {
+    pub const MOST_WORDS: usize = 4;
+
+    /// The pattern of an object that lay at `origin`, and whose fields are as they were there.
+    #[inline(always)]
+    pub fn of(model: &Object<'_>, origin: RawRef) -> Option<Pattern> {
+        let (header, words) = (model.header, model.words());
+        if model.entry.scan != Scan::Map || model.entry.stride != 0 || words > Pattern::MOST_WORDS {
+            return None;
+        }
+        let mut pattern = Pattern { header, words, offsets: Default::default(), count: 0 };
+        for_each_to_stack(model, origin, |field| {
+            pattern.offsets[pattern.count] = field.address() - model.address;
+            pattern.count += 1;
+        });
+        Some(pattern)
+    }
+
+    /// Runs `work` with the offsets. Mark it `#[inline(always)]`, and it is unrolled for the commonest counts.
+    #[inline(always)]
+    pub fn with_offsets<R>(&self, mut work: impl FnMut(&[usize]) -> R) -> R {
+        match self.offsets[..self.count] {
+            [only] => work(&[only]),
+            [first, second] => work(&[first, second]),
+            ref all => work(all),
+        }
+    }
 }
 
 /// Starts to fetch an object that is to be visited after `last`.

@@ -26,6 +26,8 @@ use crate::sys::cpu::end_slice_if_due;
 const MIN_BUFFER: usize = 2048 / WORD;
 /// Zeroing a buffer brings it into the cache, so it should still be there when it is used.
 const MAX_BUFFER: usize = (32 << 10) / WORD;
+/// Allocating this much takes a small part of a time slice, and a hundred times as long as the check.
+const SLICE_CHECK_BYTES: u64 = 192 << 10;
 /// Under stress, one collection in this many is full.
 const STRESS_FULL_PERIOD: u64 = 16;
 
@@ -35,6 +37,8 @@ pub struct Mutator {
     local: NonNull<MutatorLocal>,
     /// The size of the next buffer, in words.
     buffer_words: Cell<usize>,
+    /// How much the thread will have allocated when it next looks at its time slice.
+    next_slice_check: Cell<u64>,
 }
 
 impl Mutator {
@@ -43,7 +47,7 @@ impl Mutator {
     pub(crate) unsafe fn attach(heap: Heap, local: NonNull<MutatorLocal>) -> Mutator {
         // SAFETY: the caller keeps `local` in place until the mutator, which detaches it, is dropped.
         unsafe { heap.core().safepoints.attach(local) };
-        Mutator { heap, local, buffer_words: Cell::new(MIN_BUFFER) }
+        Mutator { heap, local, buffer_words: Cell::new(MIN_BUFFER), next_slice_check: Cell::new(0) }
     }
 
     /// The heap.
@@ -214,7 +218,9 @@ impl Mutator {
     fn adopt(&self, claim: Claim) -> Range<usize> {
         let memory = &self.heap.core().memory;
         self.heap.core().order_pages_if_due();
-        if claim.is_buffer && memory.counted.is_some() {
+        let allocated = self.local().allocated_bytes();
+        if memory.counted.is_some() && allocated >= self.next_slice_check.get() {
+            self.next_slice_check.set(allocated + SLICE_CHECK_BYTES);
             // With more threads than processors, a wait for one is longer than a pause.
             end_slice_if_due();
         }

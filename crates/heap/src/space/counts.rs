@@ -60,9 +60,12 @@ impl Counts {
         self.set(object, (self.get(object) + 1).min(STUCK));
     }
 
-    /// Zeroes the counts of whole regions.
     pub fn clear(&self, positions: Range<usize>) {
-        self.0.clear(positions.start / 2..positions.end / 2);
+        if !positions.is_empty() {
+            // The ends may share their bytes with other counts.
+            [positions.start, positions.end - 1].into_iter().for_each(|end| self.set(RawRef::at(end), 0));
+            self.0.clear(positions.start.div_ceil(2)..positions.end / 2);
+        }
     }
 
     /// Gives back the table's pages for empty regions.

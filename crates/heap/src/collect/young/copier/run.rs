@@ -6,13 +6,12 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Copier, OVERRUN, Promoter, field_of};
-use crate::collect::locality::stacks_backwards;
+use super::{Copier, Promoter, field_of};
+use crate::collect::locality::Pattern;
 use crate::collect::work_list::Task;
 use crate::object::WORD;
 use crate::object::header;
 use crate::object::reference::RawRef;
-use crate::object::shape_table::Scan;
 use crate::object::view::Field;
 use crate::sys::cpu::{prefetch, prefetch_to_write};
 
@@ -43,24 +42,26 @@ impl<P: Promoter> Copier<'_, P> {
 
     #[inline(never)]
     fn promote_run<const SHARED: bool>(&mut self, original: RawRef, copy: RawRef) {
-        let (memory, old) = (self.memory, &mut self.old);
         // SAFETY: the copy is complete.
-        let model = unsafe { memory.object(copy) };
-        let (header, words, room) = (model.header, model.words(), old.room_for_run());
-        if model.entry.scan != Scan::Map || model.entry.stride != 0 || words > OVERRUN {
-            return;
-        }
-        let (mut offsets, mut count) = ([0; 2 * OVERRUN], 0);
-        model.for_each_mapped(|field| (offsets[count], count) = (field.address() - model.address, count + 1));
-        let offsets = &mut offsets[..count];
-        // The copy's fields are still to be updated.
-        if stacks_backwards(&model, original) {
-            offsets.reverse();
-        }
-        let (first, young, base) = (original.position() + words, memory.large.start, memory.address(0));
-        let end = first + room.len().saturating_sub(OVERRUN).min(MOST_WORDS);
+        let Some(pattern) = Pattern::of(&unsafe { self.memory.object(copy) }, original) else { return };
+        let first = original.position() + pattern.words;
+        let end = pattern.with_offsets(
+            #[inline(always)]
+            |offsets| self.copy_alike::<SHARED>(first, &pattern, offsets),
+        );
+        self.old.commit_run(end - first, pattern.words);
+        self.copied[1][header::age(pattern.header) as usize] += end - first;
+        self.last = RawRef::at(end);
+    }
+
+    /// Returns where the run ends in eden.
+    #[inline(always)]
+    fn copy_alike<const SHARED: bool>(&mut self, first: usize, pattern: &Pattern, offsets: &[usize]) -> usize {
+        let (memory, old, &Pattern { header, words, .. }) = (self.memory, &mut self.old, pattern);
+        let (room, young, base) = (old.room_for_run(), memory.large.start, memory.address(0));
+        let end = first + room.len().saturating_sub(Pattern::MOST_WORDS).min(MOST_WORDS);
         let (mut from, mut to) = (first, room.start);
-        let mut stack = self.tasks.lend(2 * (MOST_WORDS + OVERRUN));
+        let mut stack = self.tasks.lend(2 * (MOST_WORDS + Pattern::MOST_WORDS));
         while from < end
             && let Some(field) = holder_of(stack.top(), from)
         {
@@ -75,7 +76,7 @@ impl<P: Promoter> Copier<'_, P> {
             prefetch_to_write(target + AHEAD);
             // SAFETY: the room is this worker's, and `end` leaves an overrun. The mapping extends past eden.
             unsafe {
-                (source as *const u64).copy_to_nonoverlapping(target as *mut u64, OVERRUN);
+                (source as *const u64).copy_to_nonoverlapping(target as *mut u64, Pattern::MOST_WORDS);
                 (target as *mut u64).write(first_word);
             }
             let forwarding = header::forwarding_to(RawRef::at(to));
@@ -86,20 +87,24 @@ impl<P: Promoter> Copier<'_, P> {
             }
             field.set(RawRef::at(to));
             stack.pop();
-            for &offset in &*offsets {
+            for &offset in offsets {
                 // SAFETY: the copy has the model's shape.
                 let field = unsafe { Field::at(target + offset) };
                 match field.get() {
                     RawRef::NULL => {}
                     value if value.position() >= young => stack.push(Task(field.address() as u64)),
-                    value => old.count(field, value),
+                    value => count(old, field, value),
                 }
             }
             (from, to) = (from + words, to + words);
         }
-        drop(stack);
-        old.commit_run(from - first, words);
-        self.copied[1][header::age(header) as usize] += from - first;
-        self.last = RawRef::at(from);
+        from
     }
+}
+
+/// Out of line, which leaves the loop its registers.
+#[inline(never)]
+#[cold]
+fn count(old: &mut impl Promoter, field: Field, value: RawRef) {
+    old.count(field, value);
 }
