@@ -10,6 +10,10 @@ use crate::sys::cpu::prefetch;
 
 /// Within this many words of the last object, memory is in the cache or on its way.
 const NEAR: usize = 32;
+/// The bytes of a cache line.
+const LINE: usize = 64;
+/// What is made together, with the garbage in between, tends to lie within this many.
+const CLUSTER_LINES: usize = 8;
 
 /// Visits the fields of a mapped object, which lay at `origin`, in the order in which to stack them: the one whose
 /// target was made next to it comes last, and so is followed first.
@@ -72,19 +76,41 @@ impl Pattern {
     }
 }
 
-/// Starts to fetch an object that is to be visited after `last`.
-///
-/// Objects that were made together are visited together, so a scavenge keeps them adjacent. The prefetch queue
-/// would deal them out among 32 others, which the program then pays for at every use.
-#[inline(always)]
-pub fn approach(memory: &Memory, object: RawRef, last: RawRef) -> When {
-    let address = memory.address(object.position());
-    if object.position().abs_diff(last.position()) < NEAR {
-        prefetch((address - 4 * NEAR * WORD) as *const u8);
-        prefetch((address + 2 * NEAR * WORD) as *const u8);
-        return When::Now;
+/// Where a walk through objects is, and how they tend to lie.
+#[derive(Default)]
+pub struct Trail {
+    /// The object that was visited last.
+    pub last: RawRef,
+    /// The recent count of near objects for each far one, in [`Trail::ONE`]ths.
+    clustering: u32,
+}
+
+impl Trail {
+    const ONE: u32 = 1 << 16;
+    /// About how many far objects the count is an average over.
+    const SPAN: u32 = 64;
+
+    /// Starts to fetch an object that is to be visited.
+    ///
+    /// Objects that were made together are visited together, so a scavenge keeps them adjacent. The prefetch queue
+    /// would deal them out among 32 others, which the program then pays for at every use. Since they skip the queue,
+    /// their memory is fetched with that of the first, unless few objects have had any near them.
+    #[inline(always)]
+    pub fn approach(&mut self, memory: &Memory, object: RawRef) -> When {
+        let address = memory.address(object.position());
+        let fetch = |bytes: usize| prefetch(address.wrapping_add(bytes) as *const u8);
+        if object.position().abs_diff(self.last.position()) < NEAR {
+            self.clustering = (self.clustering + Trail::ONE / Trail::SPAN).min(16 * Trail::ONE);
+            fetch((4 * NEAR * WORD).wrapping_neg());
+            fetch(2 * NEAR * WORD);
+            return When::Now;
+        }
+        self.clustering -= self.clustering / Trail::SPAN;
+        fetch(0);
+        fetch(3 * WORD);
+        if self.clustering > Trail::ONE * 3 / 8 {
+            (1..CLUSTER_LINES).for_each(|line| fetch(line * LINE));
+        }
+        When::Later
     }
-    prefetch(address as *const u8);
-    prefetch((address + 3 * WORD) as *const u8);
-    When::Later
 }

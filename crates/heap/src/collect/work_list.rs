@@ -103,7 +103,7 @@ impl WorkList {
 
     /// The next task. `prefetch` is shown each task first, and says when it is to run.
     #[inline(always)]
-    pub fn pop(&mut self, prefetch: impl Fn(Task) -> When) -> Option<Task> {
+    pub fn pop(&mut self, mut prefetch: impl FnMut(Task) -> When) -> Option<Task> {
         while let Some(task) = self.stack.pop() {
             if task.as_slice().is_some() {
                 return Some(task);

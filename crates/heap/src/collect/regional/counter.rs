@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Phase;
-use crate::collect::locality::{Pattern, approach, for_each_to_stack};
+use crate::collect::locality::{Pattern, Trail, for_each_to_stack};
 use crate::collect::work_list::{Stack, Task, WorkList};
 use crate::core::Core;
 use crate::event::Reclaimed;
@@ -34,6 +34,7 @@ pub struct Counter {
     decrements: Vec<Vec<RawRef>>,
     /// The decrements under way, and the next slices of dying large arrays.
     tasks: WorkList,
+    trail: Trail,
     /// The last decrements of objects that a marking or a scan has on its lists.
     postponed: Vec<RawRef>,
     newborn: Vec<RawRef>,
@@ -239,16 +240,16 @@ impl Counter {
     fn decrement(&mut self, core: &Core, counted: &Counted, phase: &Phase) -> usize {
         let (memory, counts) = (&core.memory, &counted.counts);
         let marks = matches!(phase, Phase::Marking(_)).then_some(&core.full_tables.marks);
-        let fetch = |task: Task, last| {
+        let fetch = |task: Task, trail: &mut Trail| {
             counts.prefetch(task.object());
             [&memory.old_starts, &counted.regions.taken]
                 .iter()
                 .for_each(|bitmap| bitmap.prefetch(task.object().position()));
-            approach(memory, task.object(), last)
+            trail.approach(memory, task.object())
         };
-        let (mut freed, mut last, mut work) = (0, RawRef::NULL, 0);
+        let (mut freed, mut work) = (0, 0);
         while work < STEP
-            && let Some(task) = self.tasks.pop(|task| fetch(task, last))
+            && let Some(task) = self.tasks.pop(|task| fetch(task, &mut self.trail))
         {
             work += 1;
             if let Some((array, index)) = task.as_slice() {
@@ -261,12 +262,12 @@ impl Counter {
                 counts.set(object, count - u8::from(count != STUCK));
                 continue;
             }
-            last = object;
+            self.trail.last = object;
             // SAFETY: an object stays until its count is zero.
             let view = unsafe { memory.object(object) };
             if view.entry.scan == Scan::Map && marks.is_none() && !memory.is_large(object) {
                 let run = self.empty_run(memory, counts, object, view);
-                (last, work) = (RawRef::at(run.end), work + run.len() / WORDS_PER_CHANGE);
+                (self.trail.last, work) = (RawRef::at(run.end), work + run.len() / WORDS_PER_CHANGE);
                 freed += self.give_up(core, counted, run);
                 continue;
             }
@@ -315,7 +316,9 @@ impl Counter {
             );
             let (model, origin, mut end) = (view, object, object.position() + view.words());
             // SAFETY: a task names it, and its count is not zero.
-            let dying = |stack: &Stack<'_>, at| dies_next(stack, counts, at, limit).then(|| unsafe { memory.object(RawRef::at(at)) });
+            let dying = |stack: &Stack<'_>, at| {
+                dies_next(stack, counts, at, limit).then(|| unsafe { memory.object(RawRef::at(at)) })
+            };
             let mut next = dying(&stack, end);
             if next.is_some_and(|next| next.header == model.header) {
                 drop(stack);
@@ -333,7 +336,13 @@ impl Counter {
 
     /// Goes on within some positions for as long as the objects are like `model`. Returns where they end.
     #[inline(never)]
-    fn empty_alike(&mut self, memory: &Memory, counts: &Counts, model: RawRef, within: Range<usize>) -> usize {
+    fn empty_alike(
+        &mut self,
+        memory: &Memory,
+        counts: &Counts,
+        model: RawRef,
+        within: Range<usize>,
+    ) -> usize {
         // SAFETY: its room has not been given up yet.
         let Some(pattern) = Pattern::of(&unsafe { memory.object(model) }, model) else { return within.start };
         let (mut stack, base) = (self.tasks.lend(2 * (MOST_RUN + Pattern::MOST_WORDS)), memory.address(0));
@@ -342,7 +351,9 @@ impl Counter {
             |offsets| {
                 let mut at = within.start;
                 // SAFETY: a task names the object, and its count is not zero.
-                while dies_next(&stack, counts, at, within.end) && unsafe { *((base + at * WORD) as *const u32) } == pattern.header {
+                while dies_next(&stack, counts, at, within.end)
+                    && unsafe { *((base + at * WORD) as *const u32) } == pattern.header
+                {
                     stack.pop();
                     prefetch((base + at * WORD + 1024) as *const u8);
                     for offset in offsets {

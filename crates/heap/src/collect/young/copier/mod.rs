@@ -8,7 +8,7 @@ use super::buffer::{CopyBuffer, OVERRUN};
 use super::promoter::{Place, Promoter};
 use super::remembered::{RememberedSet, positions_of};
 use super::{Scavenge, Survival};
-use crate::collect::locality::{approach, for_each_to_stack};
+use crate::collect::locality::{Trail, for_each_to_stack};
 use crate::collect::references::{Discovery, Reachability, SoftPolicy};
 use crate::collect::trace::{Tracer, trace};
 use crate::collect::work_list::{Task, WorkList};
@@ -39,8 +39,7 @@ pub struct Copier<'a, P> {
     /// The words copied to the survivor and the words promoted, by age beforehand.
     copied: [[usize; 16]; 2],
     discovery: Discovery,
-    /// The object that was copied last.
-    last: RawRef,
+    trail: Trail,
 }
 
 #[inline(always)]
@@ -61,7 +60,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
             old: (scavenge.new_promoter)(),
             copied: [[0; 16]; 2],
             discovery: Discovery::new(soft),
-            last: RawRef::NULL,
+            trail: Trail::default(),
         }
     }
 
@@ -87,6 +86,10 @@ impl<'a, P: Promoter> Copier<'a, P> {
     fn queue(&mut self, field: Field) {
         let value = field.get();
         let may_be_young = self.memory.may_be_young(value);
+        // Without a branch, and never of null, which would cost a walk of the page tables.
+        prefetch(
+            if may_be_young { self.memory.address(value.position()) } else { field.address() } as *const u8
+        );
         self.tasks.push_if(may_be_young, Task(field.address() as u64));
         if P::COUNTS && !may_be_young & !value.is_null() {
             self.old.count(field, value);
@@ -192,7 +195,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
             }
             (address as *mut u64).write(new_word);
         }
-        self.last = object;
+        self.trail.last = object;
         self.scan(copy, Object { address, ..original });
         (copy, words)
     }
@@ -206,7 +209,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
             return destination(object, winner).unwrap_or(object);
         }
         self.scavenge.failed.store(true, Relaxed);
-        self.last = object;
+        self.trail.last = object;
         // SAFETY: the object is claimed and stays.
         self.scan(object, unsafe { self.memory.object(object) });
         object
@@ -218,7 +221,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
         match view.entry.scan {
             Scan::Map => for_each_to_stack(
                 &view,
-                self.last,
+                self.trail.last,
                 #[inline(always)]
                 |field| self.queue(field),
             ),
@@ -405,8 +408,7 @@ impl<P: Promoter> Tracer for Copier<'_, P> {
 
     #[inline(always)]
     fn step<const SHARED: bool>(&mut self) -> bool {
-        let (memory, last) = (self.memory, self.last);
-        let Some(task) = self.tasks.pop(|task| approach(memory, field_of(task).get(), last)) else {
+        let Some(task) = self.tasks.pop(|task| self.trail.approach(self.memory, field_of(task).get())) else {
             return false;
         };
         match task.as_slice() {

@@ -51,12 +51,17 @@ impl<P: Promoter> Copier<'_, P> {
         );
         self.old.commit_run(end - first, pattern.words);
         self.copied[1][header::age(pattern.header) as usize] += end - first;
-        self.last = RawRef::at(end);
+        self.trail.last = RawRef::at(end);
     }
 
     /// Returns where the run ends in eden.
     #[inline(always)]
-    fn copy_alike<const SHARED: bool>(&mut self, first: usize, pattern: &Pattern, offsets: &[usize]) -> usize {
+    fn copy_alike<const SHARED: bool>(
+        &mut self,
+        first: usize,
+        pattern: &Pattern,
+        offsets: &[usize],
+    ) -> usize {
         let (memory, old, &Pattern { header, words, .. }) = (self.memory, &mut self.old, pattern);
         let (room, young, base) = (old.room_for_run(), memory.large.start, memory.address(0));
         let end = first + room.len().saturating_sub(Pattern::MOST_WORDS).min(MOST_WORDS);
