@@ -133,9 +133,19 @@ pub mod sync {
         pub fn notify_one(&self) {
             self.0.notify_one();
         }
+    }
+
+    #[derive(Default)]
+    pub struct Broadcast(Mutex<()>, Condvar);
+
+    impl Broadcast {
+        pub fn wait_while(&self, holds: impl Fn() -> bool) {
+            self.1.wait_while(&mut self.0.lock(), |()| holds());
+        }
 
         pub fn notify_all(&self) {
-            self.0.notify_all();
+            drop(self.0.lock());
+            self.1.0.notify_all();
         }
     }
 

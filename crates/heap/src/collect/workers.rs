@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use crate::sys::sync::thread::{self, JoinHandle};
-use crate::sys::sync::{AtomicUsize, Backoff, Condvar, Mutex};
+use crate::sys::sync::{AtomicUsize, Backoff, Broadcast, Mutex};
 
 type Job = &'static (dyn Fn(usize) + Sync);
 
@@ -20,7 +20,7 @@ pub struct Workers {
 #[derive(Default)]
 struct Shared {
     board: Mutex<Board>,
-    posted: Condvar,
+    posted: Broadcast,
     /// The helpers inside the job. Raised under the lock, while the job is open.
     working: AtomicUsize,
 }
@@ -86,8 +86,11 @@ impl Shared {
         let _abort = AbortOnPanic;
         let mut served = 0;
         loop {
-            let mut board = self.board.lock();
-            self.posted.wait_while(&mut board, |board| board.serial == served && !board.closing);
+            self.posted.wait_while(|| {
+                let board = self.board.lock();
+                board.serial == served && !board.closing
+            });
+            let board = self.board.lock();
             if board.closing {
                 return;
             }

@@ -11,7 +11,7 @@ use std::ptr::NonNull;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 
 use super::local::MutatorLocal;
-use crate::sys::sync::{Condvar, Mutex, MutexGuard};
+use crate::sys::sync::{Broadcast, Condvar, Mutex, MutexGuard};
 
 const RUNNING: u32 = 0;
 /// The thread does not touch the heap.
@@ -43,7 +43,7 @@ impl Registry {
 pub struct Safepoints {
     registry: Mutex<Registry>,
     all_stopped: Condvar,
-    resumed: Condvar,
+    resumed: Broadcast,
     always_armed: bool,
 }
 
@@ -63,7 +63,7 @@ impl Safepoints {
         local.always_armed.store(self.always_armed, Relaxed);
         local.reset_poll();
         if registry.paused {
-            self.wait_for_resume(&mut registry, local);
+            self.wait_for_resume(registry, local);
         }
     }
 
@@ -82,7 +82,7 @@ impl Safepoints {
     /// Waits out a pause, if one is wanted.
     pub fn park_if_requested(&self, local: &MutatorLocal) {
         if Self::is_requested(local) {
-            self.park(&mut self.registry.lock(), local);
+            self.park(self.registry.lock(), local);
         }
     }
 
@@ -107,11 +107,11 @@ impl Safepoints {
 
     #[cold]
     fn leave_native_slowly(&self, local: &MutatorLocal) {
-        let mut registry = self.registry.lock();
+        let registry = self.registry.lock();
         if local.state.load(Relaxed) & REQUESTED == 0 {
             local.state.store(RUNNING, Relaxed);
         } else {
-            self.park(&mut registry, local);
+            self.park(registry, local);
         }
     }
 
@@ -119,7 +119,7 @@ impl Safepoints {
     pub fn try_stop(&self, me: &MutatorLocal) -> Option<Vec<NonNull<MutatorLocal>>> {
         let mut registry = self.registry.lock();
         if registry.paused {
-            self.park(&mut registry, me);
+            self.park(registry, me);
             return None;
         }
         registry.paused = true;
@@ -146,7 +146,9 @@ impl Safepoints {
             local.state.store(if state & PARKED != 0 { RUNNING } else { state & !REQUESTED }, Release);
         }
         drop(registry);
-        self.resumed.notify_all();
+        if any_parked {
+            self.resumed.notify_all();
+        }
         any_parked
     }
 
@@ -159,13 +161,14 @@ impl Safepoints {
         }
     }
 
-    fn park(&self, registry: &mut MutexGuard<'_, Registry>, local: &MutatorLocal) {
-        self.become_safe(registry, local);
+    fn park(&self, mut registry: MutexGuard<'_, Registry>, local: &MutatorLocal) {
+        self.become_safe(&mut registry, local);
         self.wait_for_resume(registry, local);
     }
 
-    fn wait_for_resume(&self, registry: &mut MutexGuard<'_, Registry>, local: &MutatorLocal) {
+    fn wait_for_resume(&self, registry: MutexGuard<'_, Registry>, local: &MutatorLocal) {
         local.state.store(SAFE | REQUESTED | PARKED, Relaxed);
-        self.resumed.wait_while(registry, |_| local.state.load(Relaxed) & PARKED != 0);
+        drop(registry);
+        self.resumed.wait_while(|| local.state.load(Acquire) & PARKED != 0);
     }
 }
