@@ -51,6 +51,18 @@ pub struct Progress {
     pub domains: Vec<Domain>,
 }
 
+/// What a complete marking leaves to its collector.
+#[derive(Default)]
+pub struct Outcome {
+    /// The embedder's roots, kept so that they need not be scanned again to be updated.
+    pub roots: Vec<(Field, RawRef)>,
+    /// Their slots are now null.
+    pub dead_domains: Vec<Domain>,
+    /// Where references are counted: what settling the reference objects stored and overwrote, without the barrier.
+    pub added: Vec<RawRef>,
+    pub removed: Vec<RawRef>,
+}
+
 impl Progress {
     /// Begins a marking.
     pub fn new(core: &Core, soft: SoftPolicy) -> Self {
@@ -104,21 +116,21 @@ impl<'a> Marking<'a> {
         }
     }
 
-    /// Finishes a concurrent marking in a pause, on all threads. Returns the dead domains.
+    /// Finishes a concurrent marking in a pause, on all threads.
     pub fn remark(
         pause: &'a Pause<'a>,
         mutations: Vec<MutationSet<'a>>,
         progress: Progress,
         timeline: &mut Timeline,
-    ) -> Vec<Domain> {
+    ) -> Outcome {
         let config = &pause.heap().core().config;
         let unloads = config.unload_domains && config.cycles.unload_domains;
-        let (_, dead) = Self::in_pause(pause, true, unloads, mutations).complete(progress, timeline);
+        let outcome = Self::in_pause(pause, true, unloads, mutations).complete(progress, timeline);
         if config.verify_after {
             verify_marks(pause);
             timeline.end_phase("Verify Marks");
         }
-        dead
+        outcome
     }
 
     /// The sets of roots: the embedder's, then the slots, then the mutations.
@@ -128,12 +140,7 @@ impl<'a> Marking<'a> {
     }
 
     /// Marks all that lives, and clears what holds the dead weakly.
-    /// Returns the embedder's roots and the dead domains, whose slots are now null.
-    pub fn complete(
-        self,
-        progress: Progress,
-        timeline: &mut Timeline,
-    ) -> (Vec<(Field, RawRef)>, Vec<Domain>) {
+    pub fn complete(self, progress: Progress, timeline: &mut Timeline) -> Outcome {
         let Core { slots, full_tables, domains, .. } = self.core;
         let mut leader = Marker::<false>::resume(&self, progress);
         let mut deferred = std::mem::take(&mut leader.deferred);
@@ -152,10 +159,10 @@ impl<'a> Marking<'a> {
             }
         }
         let domains = domains.lock();
-        let dead = domains.in_state(DomainState::Mortal).filter(|&domain| is_dead(domain)).collect();
+        let dead_domains = domains.in_state(DomainState::Mortal).filter(|&domain| is_dead(domain)).collect();
         full_tables.forget_domains(domains.records.len());
         timeline.end_phase("References");
-        (leader.roots, dead)
+        Outcome { dead_domains, ..leader.outcome }
     }
 }
 
@@ -167,8 +174,7 @@ pub struct Marker<'a, const CONCURRENT: bool> {
     tasks: WorkList,
     discovery: Discovery,
     deferred: Vec<RawRef>,
-    /// The embedder's roots, kept so that they need not be scanned again to be updated.
-    roots: Vec<(Field, RawRef)>,
+    outcome: Outcome,
 }
 
 #[inline(always)]
@@ -203,10 +209,18 @@ impl Marker<'_, true> {
         let Ok(()) = unsafe { memory.try_for_each_in_young_space(queue_fields) };
     }
 
-    /// Marks until no task is left, or a pause is wanted. Returns whether none is left.
+    /// Marks and precleans until that is done, or a pause is wanted. Returns whether it is done.
     pub fn advance(&mut self) -> bool {
         self.trace(0);
-        self.tasks.is_empty()
+        if !self.tasks.is_empty() {
+            return false;
+        }
+        while self.discovery.preclean(self.memory, &self.tables.marks) {
+            if self.must_yield() {
+                return false;
+            }
+        }
+        true
     }
 
     pub fn suspend(mut self) -> Progress {
@@ -227,7 +241,8 @@ impl<'a, const CONCURRENT: bool> Marker<'a, CONCURRENT> {
         Progress { tasks, discovery, deferred, domains }: Progress,
     ) -> Self {
         let Core { memory, full_tables: tables, .. } = marking.core;
-        let mut marker = Marker { marking, memory, tables, tasks, discovery, deferred, roots: Vec::new() };
+        let mut marker =
+            Marker { marking, memory, tables, tasks, discovery, deferred, outcome: Outcome::default() };
         domains.into_iter().for_each(|domain| marker.keep_domain(domain));
         marker
     }
@@ -433,7 +448,7 @@ impl<const CONCURRENT: bool> Tracer for Marker<'_, CONCURRENT> {
         pause.scan_root_set(index, &mut visitor);
         visitor.domains.iter().for_each(|&domain| self.keep_domain(domain));
         visitor.objects().for_each(|object| _ = self.follow(object));
-        self.roots.append(&mut visitor.roots);
+        self.outcome.roots.append(&mut visitor.roots);
     }
 
     #[inline(always)]
@@ -465,7 +480,7 @@ impl<const CONCURRENT: bool> Tracer for Marker<'_, CONCURRENT> {
     fn absorb(&mut self, mut helper: Self) {
         self.tasks.absorb(helper.tasks);
         self.deferred.append(&mut helper.deferred);
-        self.roots.append(&mut helper.roots);
+        self.outcome.roots.append(&mut helper.outcome.roots);
         self.discovery.absorb(helper.discovery);
     }
 }
@@ -479,8 +494,18 @@ impl Reachability for Marker<'_, false> {
         is_marked(self.tables, object).then_some(object)
     }
 
+    fn prefetch(&self, object: RawRef) {
+        self.tables.marks.prefetch(object.position());
+    }
+
+    #[inline(always)]
     fn store(&mut self, holder: RawRef, field: Field, value: RawRef) {
-        self.memory.record_store(holder, field, value);
+        if self.memory.counted.is_none() {
+            self.memory.record_store(holder, field, value);
+        } else if field.get() != value {
+            self.outcome.added.extend(Some(value).filter(|value| !value.is_null()));
+            self.outcome.removed.extend(Some(field.get()).filter(|value| !value.is_null()));
+        }
         field.set(value);
         self.note_target(holder, value);
     }

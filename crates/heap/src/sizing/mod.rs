@@ -32,7 +32,7 @@ use crate::space::Memory;
 const OVERHEAD_STRIKES: u32 = 5;
 /// The percentage of the excess that successive shrinks release.
 const SHRINK_STEPS: [usize; 4] = [0, 10, 40, 100];
-/// A burst of survival is taken to be as big as the old generation, or as this.
+/// A burst of survival is taken to be half as big as the old generation, or as big as this.
 const LEAST_BURST: usize = (2 << 20) / WORD;
 
 pub struct Policy {
@@ -115,9 +115,12 @@ impl Policy {
 
     /// Where all that survives is promoted: what the next scavenge is likely to promote, and what it may in a burst.
     pub fn promotion_to_prepare(&self, memory: &Memory) -> (usize, usize) {
-        let (old, likely) = (&memory.old, self.expected_survival(memory).1);
-        let burst = memory.eden.capacity().min(old.used().max(LEAST_BURST));
-        (likely, likely.max(burst.min(self.old_limit(memory).saturating_sub(old.used()))))
+        let (eden, old) = (memory.eden.capacity(), memory.old.used());
+        // What a program makes first tends to stay.
+        let likely = if old == 0 { eden } else { self.expected_survival(memory).1 };
+        let burst = eden.min((old / 2).max(LEAST_BURST));
+        let room = self.old_limit(memory).saturating_sub(old);
+        (likely.min(room), likely.max(burst).min(room))
     }
 
     /// Whether a scavenge is likely to find room for what it promotes.

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use self::compact::Compactor;
 
 use self::plan::{Census, Plan, chunk_spans};
-use super::mark::{Marking, Progress};
+use super::mark::{Marking, Outcome, Progress};
 use super::references::SoftPolicy;
 use super::timeline::Timeline;
 use crate::config::Collector;
@@ -41,7 +41,7 @@ pub fn mark_compact(pause: &Pause<'_>, request: FullPlan, timeline: &mut Timelin
         Collector::ConcurrentMarkSweep | Collector::Regional => true,
     };
     let marking = Marking::in_pause(pause, parallel, core.config.unload_domains, Vec::new());
-    let (roots, dead_domains) = marking.complete(Progress::new(core, request.soft), timeline);
+    let Outcome { roots, dead_domains, .. } = marking.complete(Progress::new(core, request.soft), timeline);
 
     clean_cards(memory);
     let census = Census::take(memory, tables);

@@ -149,7 +149,8 @@ impl Cycle<'_, '_> {
             });
         }
         let mut mutations = self.take_mutations();
-        let dead_domains = Marking::remark(&pause, mutations.sets(), progress, &mut collection.timeline);
+        let dead_domains =
+            Marking::remark(&pause, mutations.sets(), progress, &mut collection.timeline).dead_domains;
 
         core.memory.remember_old_values(false);
         // SAFETY: the world is stopped, and the marking is complete.

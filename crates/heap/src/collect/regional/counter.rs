@@ -15,7 +15,6 @@ use crate::object::shape_table::Scan;
 use crate::object::view::{Field, Object};
 use crate::raw::Pause;
 use crate::space::counts::{Counts, STUCK};
-use crate::space::field_log::Book;
 use crate::space::{Counted, Memory};
 use crate::sys::cpu::{accelerated, prefetch};
 
@@ -122,22 +121,18 @@ impl Counter {
         added
     }
 
-    /// Takes in an epoch's lists. The books' fields have been read and forgotten.
+    /// Takes in an epoch's lists.
     pub fn end_epoch(
         &mut self,
         core: &Core,
-        counted: &Counted,
         mut increments: Vec<Vec<RawRef>>,
-        books: Vec<Book>,
+        mut overwritten: Vec<RawRef>,
         is_marking: bool,
     ) {
         increments.extend([self.replace_slots(core), self.newborn.clone()]);
         self.increments.extend(increments.into_iter().map(|list| (list, is_marking)));
-        let mut overwritten = self.new_list();
         overwritten.append(&mut self.newborn);
-        books.iter().for_each(|book| overwritten.extend(&book.overwritten));
         self.decrements.push(overwritten);
-        counted.log.recycle(books);
     }
 
     /// The listed increments that a marking must hear of.

@@ -143,7 +143,10 @@ impl Regional {
         }
         let (mut increments, referrers, domains) = filler.take_notes();
         increments.push(counter.replace_roots(pause));
-        counter.end_epoch(core, counted, increments, remembered.books, matches!(phase, Phase::Marking(_)));
+        let mut overwritten = counter.new_list();
+        remembered.books.iter().for_each(|book| overwritten.extend(&book.overwritten));
+        counted.log.recycle(remembered.books);
+        counter.end_epoch(core, increments, overwritten, matches!(phase, Phase::Marking(_)));
         timeline.end_phase("Count");
 
         match phase {

@@ -9,7 +9,7 @@ use super::compaction::Compaction;
 use super::sweep::Sweep;
 use super::{Phase, State};
 use crate::collect::cycles::CycleThread;
-use crate::collect::mark::{Marker, Marking, Progress};
+use crate::collect::mark::{Marker, Marking, Outcome, Progress};
 use crate::collect::timeline::Timeline;
 use crate::collect::young::Survival;
 use crate::core::Core;
@@ -157,7 +157,7 @@ impl<'a> Collector<'a, '_> {
 
     /// Follows a scavenge.
     fn final_mark(&self, pause: &Pause<'_>, timeline: &mut Timeline) {
-        let (core, log) = (self.core, &self.counted.log);
+        let core = self.core;
         let Phase::Marking(mut progress) = self.state().enter(Phase::Counting, self.counted) else {
             unreachable!("only a full collection ends a marking early")
         };
@@ -165,15 +165,12 @@ impl<'a> Collector<'a, '_> {
             .counter
             .increments_to_mark()
             .for_each(|object| progress.reach(&core.full_tables, object));
-        let dead = Marking::remark(pause, Vec::new(), *progress, timeline);
+        let Outcome { dead_domains, added, removed, .. } =
+            Marking::remark(pause, Vec::new(), *progress, timeline);
 
         // Clearing references took some from dead objects. That must be counted before they are swept.
-        // SAFETY: the world is stopped.
-        let books = unsafe { log.take_books() };
-        let fields = books.iter().flat_map(|book| &book.fields).inspect(|&&field| log.forget(field));
-        let values = fields.map(|field| field.get()).filter(|value| !value.is_null()).collect();
-        self.state().counter.end_epoch(core, self.counted, vec![values], books, false);
-        let dead_shapes = pause.free_domains(&dead, timeline);
+        self.state().counter.end_epoch(core, vec![added], removed, false);
+        let dead_shapes = pause.free_domains(&dead_domains, timeline);
         self.state().enter(Phase::Sweeping(Sweep::new(dead_shapes)), self.counted);
     }
 

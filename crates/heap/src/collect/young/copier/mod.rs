@@ -436,6 +436,10 @@ impl<P: Promoter> Reachability for Copier<'_, P> {
         survivor(self.memory, object)
     }
 
+    fn prefetch(&self, object: RawRef) {
+        prefetch(self.memory.address(object.position()) as *const u8);
+    }
+
     fn store(&mut self, holder: RawRef, field: Field, value: RawRef) {
         if !P::COUNTS {
             self.memory.record_store(holder, field, value);
