@@ -167,6 +167,16 @@ impl Mutator {
         }
     }
 
+    /// Polls, and scavenges if the barrier has logged as many fields as one pause should read.
+    pub fn collect_if_log_is_long(&mut self) {
+        self.poll();
+        while self.heap.core().memory.counted.as_ref().is_some_and(|counted| counted.log.is_over_budget()) {
+            if let Some(mut pause) = Pause::try_begin(&self.heap, self.local()) {
+                return pause.collect(GcKind::Young, Cause::FieldLog);
+            }
+        }
+    }
+
     unsafe fn request(&self, shape: Shape, length: u32) -> Result<Request, AllocError> {
         if length > MAX_ARRAY_LENGTH {
             return Err(AllocError::ArrayTooLong);

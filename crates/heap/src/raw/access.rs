@@ -143,7 +143,8 @@ impl Heap {
         // SAFETY: `to` is a valid reference array.
         let fields = || unsafe { memory.object(to) }.elements(target as usize..target as usize + 4 * count);
         if let Some(counted) = memory.counted.as_ref().filter(|_| !memory.is_young(to)) {
-            fields().for_each(|field| counted.log.record(field));
+            // SAFETY: the range is in bounds.
+            unsafe { counted.log.record_all(target as usize..target as usize + 4 * count) };
         }
         // SAFETY: both ranges are in bounds, and `copy` allows them to overlap.
         unsafe { element(from, from_index).copy_to(target, count) };
@@ -151,6 +152,15 @@ impl Heap {
         if !memory.in_young_space(to) && memory.counted.is_none() {
             fields().for_each(|field| memory.record_store(to, field, field.get()));
         }
+    }
+
+    /// The most elements that one [`Heap::copy_references`] into an array should copy, with
+    /// [`Mutator::collect_if_log_is_long`](super::Mutator::collect_if_log_is_long) after it. More make a long pause.
+    #[inline]
+    pub fn longest_copy(&self, to: RawRef) -> usize {
+        const LONGEST_LOGGED: usize = 1 << 15;
+        let memory = &self.core().memory;
+        if memory.counted.is_some() && !memory.is_young(to) { LONGEST_LOGGED } else { usize::MAX }
     }
 
     /// Completes a clone: copies the contents of `from` into `to`.

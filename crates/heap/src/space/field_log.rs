@@ -10,7 +10,7 @@
 use std::cell::{Cell, UnsafeCell};
 use std::ops::Range;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicU8, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::task::Waker;
 
 use parking_lot::Mutex;
@@ -22,9 +22,11 @@ use crate::object::view::Field;
 use crate::sys::mapping::PAGE_BYTES;
 use crate::sys::table::Table;
 
-/// A byte of the table has the bits of eight fields.
-const BYTE_SHIFT: u32 = 5;
-const WORDS_PER_BYTE: usize = (1 << BYTE_SHIFT) / WORD;
+/// The bytes of a field.
+const FIELD: usize = size_of::<RawRef>();
+/// A cell of the table has the bits of this many fields.
+const GROUP: usize = u64::BITS as usize;
+const WORDS_PER_CELL: usize = GROUP * FIELD / WORD;
 /// The entries of a full book. Small books never move as they grow, and any thread can use them again.
 const BOOK: usize = 1024;
 
@@ -42,12 +44,21 @@ pub struct Book {
     pub fields: Vec<Field>,
     /// Places in a Rust enum, which may hold no reference by the time that they are read.
     pub places: Vec<Field>,
+    /// What both held, null included.
     pub overwritten: Vec<RawRef>,
+}
+
+impl Book {
+    #[inline(always)]
+    fn add(&mut self, field: Field, held: RawRef) {
+        self.fields.push(field);
+        self.overwritten.push(held);
+    }
 }
 
 pub struct FieldLog {
     base: usize,
-    logged: Table<AtomicU8>,
+    logged: Table<AtomicU64>,
     epoch: AtomicU64,
     shelf: Mutex<Shelf>,
     length: AtomicUsize,
@@ -69,7 +80,7 @@ impl FieldLog {
     pub fn new(base: usize, end: usize, budget: usize, collector: Waker) -> Option<Self> {
         let log = FieldLog {
             base,
-            logged: Table::new(end / WORDS_PER_BYTE)?,
+            logged: Table::new(end / WORDS_PER_CELL)?,
             epoch: AtomicU64::new(NEXT_EPOCH.fetch_add(1, Relaxed)),
             shelf: Mutex::default(),
             length: AtomicUsize::new(0),
@@ -87,24 +98,24 @@ impl FieldLog {
 
     /// Where the bits of some positions lie.
     pub fn addresses(&self, positions: Range<usize>) -> Range<usize> {
-        self.logged.addresses(positions.start / WORDS_PER_BYTE..positions.end / WORDS_PER_BYTE)
+        self.logged.addresses(positions.start / WORDS_PER_CELL..positions.end / WORDS_PER_CELL)
     }
 
     /// The table's address, biased so that a shifted heap address indexes it.
     pub fn biased(&self) -> usize {
-        (self.logged.as_ptr() as usize).wrapping_sub(self.base >> BYTE_SHIFT)
+        (self.logged.as_ptr() as usize).wrapping_sub(self.base / FIELD / 8)
     }
 
     #[inline(always)]
-    fn bit(&self, field: Field) -> (&AtomicU8, u8) {
-        let offset = field.address() - self.base;
-        (&self.logged[offset >> BYTE_SHIFT], 1 << (offset / 4 % 8))
+    fn bit(&self, field: Field) -> (&AtomicU64, u64) {
+        let index = (field.address() - self.base) / FIELD;
+        (&self.logged[index / GROUP], 1 << (index % GROUP))
     }
 
     #[inline(always)]
     pub fn contains(&self, field: Field) -> bool {
-        let (byte, bit) = self.bit(field);
-        byte.load(Acquire) & bit != 0
+        let (cell, bit) = self.bit(field);
+        cell.load(Acquire) & bit != 0
     }
 
     /// Call before overwriting a field.
@@ -117,49 +128,81 @@ impl FieldLog {
 
     #[inline(never)]
     pub fn record_first(&self, field: Field) {
-        self.append(field, field.get(), |book| &mut book.fields);
+        let held = field.get();
+        if self.win(field) {
+            self.record_won(field, held);
+        }
+    }
+
+    /// As [`FieldLog::record`], for neighbours. It takes one atomic instruction for each group of them.
+    ///
+    /// # Safety
+    /// The addresses hold only reference fields.
+    pub unsafe fn record_all(&self, Range { mut start, end }: Range<usize>) {
+        while start < end {
+            // SAFETY: it is given only indexes below `count`.
+            let field = |index: usize| unsafe { Field::at(start + index * FIELD) };
+            let (cell, first) = self.bit(field(0));
+            let skipped = first.trailing_zeros() as usize;
+            let count = ((end - start) / FIELD).min(GROUP - skipped);
+            let all = u64::MAX >> (GROUP - count);
+            if !cell.load(Acquire) >> skipped & all != 0 {
+                let mut held = [RawRef::NULL; GROUP];
+                held[..count].iter_mut().enumerate().for_each(|(index, held)| *held = field(index).get());
+                let won = !cell.fetch_or(all << skipped, AcqRel) >> skipped & all;
+                self.write(|book| {
+                    if won == all {
+                        book.fields.extend((0..count).map(field));
+                        book.overwritten.extend(&held[..count]);
+                    } else {
+                        let indexes = (0..count).filter(|index| won >> index & 1 != 0);
+                        indexes.for_each(|index| book.add(field(index), held[index]));
+                    }
+                });
+            }
+            start += count * FIELD;
+        }
     }
 
     /// Call before overwriting a reference that may give way to other data, or with null after writing one
     /// where there was none.
     #[inline(never)]
     pub fn record_place(&self, field: Field, held: RawRef) {
-        self.append(field, held, |book| &mut book.places);
+        if self.win(field) {
+            self.write(|book| {
+                book.places.push(field);
+                book.overwritten.push(held);
+            });
+        }
     }
 
     /// Call for a field of a new large array that was filled in without the barrier.
     pub fn record_new(&self, field: Field) {
-        if !self.contains(field) {
-            self.append(field, RawRef::NULL, |book| &mut book.fields);
+        if !self.contains(field) && self.win(field) {
+            self.record_won(field, RawRef::NULL);
         }
     }
 
-    /// Lists a field whose bit compiled code has won.
+    /// Lists a field whose bit this thread has won.
     #[inline(always)]
     pub fn record_won(&self, field: Field, held: RawRef) {
-        self.write(field, held, |book| &mut book.fields);
+        self.write(|book| book.add(field, held));
     }
 
     #[inline(always)]
-    fn append(&self, field: Field, held: RawRef, list: impl FnOnce(&mut Book) -> &mut Vec<Field>) {
-        let (byte, bit) = self.bit(field);
-        if byte.fetch_or(bit, AcqRel) & bit == 0 {
-            self.write(field, held, list);
-        }
+    fn win(&self, field: Field) -> bool {
+        let (cell, bit) = self.bit(field);
+        cell.fetch_or(bit, AcqRel) & bit == 0
     }
 
     #[inline(always)]
-    fn write(&self, field: Field, held: RawRef, list: impl FnOnce(&mut Book) -> &mut Vec<Field>) {
+    fn write(&self, entries: impl FnOnce(&mut Book)) {
         let (epoch, book) = OPEN_BOOK.get();
         let book = if epoch == self.epoch.load(Relaxed) { book } else { self.open_book() };
         // SAFETY: the book is this thread's until the epoch ends, which needs this thread at a safepoint.
         let book = unsafe { &mut *book };
-        if !held.is_null() {
-            book.overwritten.push(held);
-        }
-        let list = list(book);
-        list.push(field);
-        if list.len() == BOOK {
+        entries(book);
+        if book.overwritten.len() >= BOOK {
             self.replace(book);
         }
     }
@@ -178,8 +221,8 @@ impl FieldLog {
     fn replace(&self, book: &mut Book) {
         let mut shelf = self.shelf.lock();
         let roomy = || Book {
-            fields: Vec::with_capacity(BOOK),
-            overwritten: Vec::with_capacity(BOOK),
+            fields: Vec::with_capacity(BOOK + GROUP),
+            overwritten: Vec::with_capacity(BOOK + GROUP),
             places: Vec::new(),
         };
         let full = std::mem::replace(book, shelf.spare.pop().unwrap_or_else(roomy));
@@ -234,12 +277,12 @@ impl FieldLog {
 
     /// Sets or clears the bits of whole pages that no other thread is using.
     pub fn fill(&self, positions: Range<usize>, is_logged: bool) {
-        let bytes = positions.start / WORDS_PER_BYTE..positions.end / WORDS_PER_BYTE;
-        self.logged[bytes].iter().for_each(|byte| byte.store(if is_logged { u8::MAX } else { 0 }, Relaxed));
+        let cells = positions.start / WORDS_PER_CELL..positions.end / WORDS_PER_CELL;
+        self.logged[cells].iter().for_each(|cell| cell.store(if is_logged { u64::MAX } else { 0 }, Relaxed));
     }
 
     /// Gives back the table's pages for an empty range that no other thread is using.
     pub fn release(&self, positions: Range<usize>) {
-        self.logged.release(positions.start / WORDS_PER_BYTE..positions.end / WORDS_PER_BYTE);
+        self.logged.release(positions.start / WORDS_PER_CELL..positions.end / WORDS_PER_CELL);
     }
 }

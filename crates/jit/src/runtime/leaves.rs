@@ -69,7 +69,11 @@ pub extern "C" fn unlock(thread: &JavaThread, object: Passed) -> u32 {
 }
 
 pub extern "C" fn copy_array(from: Passed, from_index: i32, to: Passed, to_index: i32, count: i32) -> i32 {
-    object::copy_array(from.get(), from_index, to.get(), to_index, count).map_or(vectors::REFUSED, |()| 0)
+    if object::try_copy_array(from.get(), from_index, to.get(), to_index, count) {
+        0
+    } else {
+        vectors::REFUSED
+    }
 }
 
 pub extern "C" fn spin() {

@@ -5,14 +5,14 @@ use std::time::SystemTime;
 use tenure_heap::{Cause, GcKind};
 
 use super::{Native, nothing};
-use crate::object::{Handle, copy_array};
+use crate::object::copy_array;
 use crate::{JResult, JavaThread, heap, native, vm};
 
 const SYSTEM: &str = "java/lang/System";
 const RUNTIME: &str = "java/lang/Runtime";
 
 pub(super) const NATIVES: &[Native] = &[
-    native!(SYSTEM, "arraycopy", "(Ljava/lang/Object;ILjava/lang/Object;II)V", array_copy),
+    native!(SYSTEM, "arraycopy", "(Ljava/lang/Object;ILjava/lang/Object;II)V", copy_array),
     native!(SYSTEM, "currentTimeMillis", "()J", current_millis),
     native!(SYSTEM, "nanoTime", "()J", nano_time),
     native!("jdk/internal/misc/VM", "getNanoTimeAdjustment", "(J)J", nanos_since),
@@ -24,18 +24,6 @@ pub(super) const NATIVES: &[Native] = &[
     native!("java/lang/Shutdown", "beforeHalt", "()V", nothing),
     native!("java/lang/Shutdown", "halt0", "(I)V", halt),
 ];
-
-fn array_copy(
-    thread: &mut JavaThread,
-    from: Handle,
-    from_index: i32,
-    to: Handle,
-    to_index: i32,
-    count: i32,
-) -> JResult<()> {
-    copy_array(from.get(thread), from_index, to.get(thread), to_index, count)
-        .map_err(|(class, message)| thread.throw(class, message))
-}
 
 fn epoch_nanos() -> i128 {
     SystemTime::UNIX_EPOCH

@@ -3,6 +3,7 @@
 use tenure_heap::AllocError;
 use tenure_heap::raw::RawRef;
 
+use super::array_copy::{copy_array, is_too_long};
 use super::{Handle, Obj, Primitive};
 use crate::class::{Class, ClassTraits, array_of, ensure_initialized, primitive_array};
 use crate::metaspace::Meta;
@@ -137,10 +138,14 @@ pub fn clone_object(thread: &mut JavaThread, original: Handle) -> JResult<Handle
     if !is_cloneable(&class) {
         throw!(thread, CloneNotSupportedException, "{class}");
     }
-    let copy = match class.is_array() {
-        true => new_array(thread, class, original.get(thread).length() as i32)?,
-        false => new_instance(thread, class)?,
+    let length = class.is_array().then(|| original.get(thread).length() as i32);
+    let copy = match length {
+        Some(length) => new_array(thread, class, length)?,
+        None => new_instance(thread, class)?,
     };
+    if let Some(length) = length.filter(|&length| is_too_long(copy.get(thread), length)) {
+        return copy_array(thread, original, 0, copy, 0, length).map(|()| copy);
+    }
     // SAFETY: the copy is new, and has the original's shape and length.
     unsafe { heap().copy_contents(original.get(thread).raw(), copy.get(thread).raw()) };
     if class.has(ClassTraits::FINALIZABLE) {

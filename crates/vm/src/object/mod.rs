@@ -5,6 +5,7 @@
 
 mod allocate;
 mod array;
+mod array_copy;
 mod boxing;
 mod handle;
 mod intern;
@@ -18,7 +19,7 @@ pub use allocate::{
     register_finalizer, try_clone,
 };
 pub(crate) use allocate::{new_hashed_instance, new_unconstructed};
-pub use array::copy_array;
+pub use array_copy::{copy_array, try_copy_array};
 pub use boxing::{box_value, unbox};
 pub use handle::{Global, Handle, HandleMark, Handles, Unrooted};
 pub use intern::{find_interned, intern, intern_modified_utf8};

@@ -22,6 +22,8 @@ use crate::sys::cpu::{accelerated, prefetch};
 const STEP: usize = 4096;
 /// Freeing this many words in a row takes as long as one change elsewhere.
 const WORDS_PER_CHANGE: usize = 8;
+/// How far ahead in a list the counts are fetched.
+const LOOKAHEAD: usize = 24;
 const MOST_RUN: usize = 1024;
 /// A pause that needs room has to apply every listed increment before it can free anything.
 const MAX_INCREMENTS: usize = 1 << 22;
@@ -206,7 +208,9 @@ impl Counter {
                 .lock()
                 .add_reclaimed(Reclaimed { by_counting: (words * WORD) as u64, ..Reclaimed::default() });
         } else if let Some(mut list) = self.decrements.pop() {
-            list.drain(list.len().saturating_sub(STEP)..).for_each(|object| self.decrement_later(object));
+            let left = list.len().saturating_sub(STEP);
+            self.decrement_shared(&counted.counts, &list[left..]);
+            list.truncate(left);
             if list.is_empty() { self.recycle(list, core) } else { self.decrements.push(list) }
         } else {
             return false;
@@ -215,7 +219,6 @@ impl Counter {
     }
 
     fn increment(&mut self, core: &Core, Counted { counts, .. }: &Counted, phase: &mut Phase) {
-        const LOOKAHEAD: usize = 24;
         let Some((mut list, is_marking)) = self.increments.pop() else { return };
         let left = list.len().saturating_sub(4 * STEP);
         let objects = &list[left..];
@@ -228,6 +231,16 @@ impl Counter {
         }
         list.truncate(left);
         if list.is_empty() { self.recycle(list, core) } else { self.increments.push((list, is_marking)) }
+    }
+
+    /// Most listed objects have other references, and then need not be read. The rest become tasks.
+    fn decrement_shared(&mut self, counts: &Counts, objects: &[RawRef]) {
+        for (index, &object) in objects.iter().enumerate() {
+            objects.get(index + LOOKAHEAD).into_iter().for_each(|&later| counts.prefetch(later));
+            let count = counts.get(object);
+            counts.set(object, count - u8::from(count > 1 && count != STUCK));
+            self.tasks.push_if(count <= 1 && !object.is_null(), Task::of(object));
+        }
     }
 
     /// Returns the words that it freed.

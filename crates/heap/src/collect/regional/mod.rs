@@ -144,7 +144,10 @@ impl Regional {
         let (mut increments, referrers, domains) = filler.take_notes();
         increments.push(counter.replace_roots(pause));
         let mut overwritten = counter.new_list();
-        remembered.books.iter().for_each(|book| overwritten.extend(&book.overwritten));
+        remembered
+            .books
+            .iter()
+            .for_each(|book| overwritten.extend(book.overwritten.iter().filter(|held| !held.is_null())));
         counted.log.recycle(remembered.books);
         counter.end_epoch(core, increments, overwritten, matches!(phase, Phase::Marking(_)));
         timeline.end_phase("Count");
