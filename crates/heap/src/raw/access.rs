@@ -140,17 +140,17 @@ impl Heap {
             |array, index: usize| self.address(array).wrapping_add(ELEMENTS_OFFSET + 4 * index).cast::<u32>();
         let target = element(to, to_index);
         let memory = &self.core().memory;
-        // SAFETY: `to` is a valid reference array.
-        let fields = || unsafe { memory.object(to) }.elements(target as usize..target as usize + 4 * count);
+        let fields = target as usize..target as usize + 4 * count;
         if let Some(counted) = memory.counted.as_ref().filter(|_| !memory.is_young(to)) {
             // SAFETY: the range is in bounds.
-            unsafe { counted.log.record_all(target as usize..target as usize + 4 * count) };
+            unsafe { counted.log.record_all(fields.clone()) };
         }
         // SAFETY: both ranges are in bounds, and `copy` allows them to overlap.
         unsafe { element(from, from_index).copy_to(target, count) };
         // Cards follow the values that were copied, which the source may no longer hold.
         if !memory.in_young_space(to) && memory.counted.is_none() {
-            fields().for_each(|field| memory.record_store(to, field, field.get()));
+            // SAFETY: the range is in bounds.
+            unsafe { memory.dirty_cards_of(fields) };
         }
     }
 

@@ -1,11 +1,15 @@
 //! The write barrier, as Rust code applies it: it dirties a card, or logs the field if references are counted.
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::cards::CARD;
 use super::{Counted, Memory};
 use crate::mutator::tray::Tray;
+use crate::object::WORD;
 use crate::object::reference::RawRef;
 use crate::object::view::Field;
+use crate::sys::cpu::accelerated;
 
 impl Memory {
     /// The write barrier: call it before storing `value` in a field of `holder`.
@@ -46,6 +50,38 @@ impl Memory {
             Some(counted) => counted.log.record(field),
             None => self.cards.dirty(field),
         }
+    }
+
+    /// The card barrier after many neighbouring stores.
+    ///
+    /// # Safety
+    /// The addresses hold only reference fields, outside the young spaces.
+    #[inline(never)]
+    pub unsafe fn dirty_cards_of(&self, Range { mut start, end }: Range<usize>) {
+        const FIELDS: usize = CARD * WORD / 4;
+        let least = self.remembered_from.load(Relaxed);
+        accelerated(
+            #[inline(always)]
+            || {
+                while start < end {
+                    let next = end.min((start + 1).next_multiple_of(CARD * WORD));
+                    // SAFETY: all that is read lies within the range. A store that another thread makes
+                    // meanwhile has a barrier of its own.
+                    unsafe {
+                        let highest = match (next - start) / 4 {
+                            FIELDS => (start as *const [u32; FIELDS]).read().into_iter().fold(0, u32::max),
+                            count => {
+                                (0..count).map(|index| Field::at(start + 4 * index).get().0).fold(0, u32::max)
+                            }
+                        };
+                        if highest >= least {
+                            self.cards.dirty(Field::at(start));
+                        }
+                    }
+                    start = next;
+                }
+            },
+        );
     }
 
     /// Moves the fields that compiled code has logged to the log. The tray's thread is this one, or is stopped.

@@ -27,7 +27,9 @@ const FIELD: usize = size_of::<RawRef>();
 /// A cell of the table has the bits of this many fields.
 const GROUP: usize = u64::BITS as usize;
 const WORDS_PER_CELL: usize = GROUP * FIELD / WORD;
-/// The entries of a full book. Small books never move as they grow, and any thread can use them again.
+/// This many neighbours take a pause as long as one field that misses the cache.
+const RUN_DISCOUNT: usize = 16;
+/// The weight of a full book. Small books never move as they grow, and any thread can use them again.
 const BOOK: usize = 1024;
 
 /// Epochs are unique across heaps, so one cached book serves a thread that uses several.
@@ -44,7 +46,9 @@ pub struct Book {
     pub fields: Vec<Field>,
     /// Places in a Rust enum, which may hold no reference by the time that they are read.
     pub places: Vec<Field>,
-    /// What both held, null included.
+    /// The addresses of neighbouring fields.
+    pub runs: Vec<Range<usize>>,
+    /// What they all held, null included.
     pub overwritten: Vec<RawRef>,
 }
 
@@ -54,6 +58,21 @@ impl Book {
         self.fields.push(field);
         self.overwritten.push(held);
     }
+
+    fn add_run(&mut self, start: usize, held: &[RawRef]) {
+        let end = start + held.len() * FIELD;
+        match self.runs.last_mut() {
+            Some(last) if last.end == start => last.end = end,
+            _ => self.runs.push(start..end),
+        }
+        self.overwritten.extend(held);
+    }
+
+    /// The work of reading it, in single fields.
+    #[inline(always)]
+    pub fn weight(&self) -> usize {
+        self.fields.len() + self.places.len() + self.runs.len() + self.overwritten.len() / RUN_DISCOUNT
+    }
 }
 
 pub struct FieldLog {
@@ -62,7 +81,7 @@ pub struct FieldLog {
     epoch: AtomicU64,
     shelf: Mutex<Shelf>,
     length: AtomicUsize,
-    /// The most entries that a pause should have to read.
+    /// The most that the books of one pause should weigh.
     budget: usize,
     collector: Waker,
 }
@@ -152,8 +171,7 @@ impl FieldLog {
                 let won = !cell.fetch_or(all << skipped, AcqRel) >> skipped & all;
                 self.write(|book| {
                     if won == all {
-                        book.fields.extend((0..count).map(field));
-                        book.overwritten.extend(&held[..count]);
+                        book.add_run(start, &held[..count]);
                     } else {
                         let indexes = (0..count).filter(|index| won >> index & 1 != 0);
                         indexes.for_each(|index| book.add(field(index), held[index]));
@@ -202,7 +220,7 @@ impl FieldLog {
         // SAFETY: the book is this thread's until the epoch ends, which needs this thread at a safepoint.
         let book = unsafe { &mut *book };
         entries(book);
-        if book.overwritten.len() >= BOOK {
+        if book.weight() >= BOOK {
             self.replace(book);
         }
     }
@@ -220,14 +238,11 @@ impl FieldLog {
     #[cold]
     fn replace(&self, book: &mut Book) {
         let mut shelf = self.shelf.lock();
-        let roomy = || Book {
-            fields: Vec::with_capacity(BOOK + GROUP),
-            overwritten: Vec::with_capacity(BOOK + GROUP),
-            places: Vec::new(),
-        };
-        let full = std::mem::replace(book, shelf.spare.pop().unwrap_or_else(roomy));
+        let full = std::mem::replace(book, shelf.spare.pop().unwrap_or_default());
         shelf.full.push(full);
         drop(shelf);
+        book.fields.reserve(BOOK);
+        book.overwritten.reserve(BOOK);
         let before = self.length.fetch_add(BOOK, Relaxed);
         if (before..before + BOOK).contains(&self.budget) {
             self.collector.wake_by_ref();
@@ -255,8 +270,7 @@ impl FieldLog {
         books.truncate((self.budget / BOOK + 1).saturating_sub(spare.len()));
         for mut book in books {
             book.fields.clear();
-            book.overwritten.clear();
-            spare.push(Book { places: Vec::new(), ..book });
+            spare.push(Book { fields: book.fields, ..Book::default() });
         }
     }
 
@@ -268,6 +282,12 @@ impl FieldLog {
     #[inline(always)]
     pub fn forget(&self, field: Field) {
         self.bit(field).0.store(0, Relaxed);
+    }
+
+    /// The same for a run.
+    pub fn forget_all(&self, addresses: Range<usize>) {
+        let [start, end] = [addresses.start, addresses.end].map(|address| (address - self.base) / FIELD);
+        self.logged[start / GROUP..end.div_ceil(GROUP)].iter().for_each(|cell| cell.store(0, Relaxed));
     }
 
     #[inline(always)]

@@ -49,6 +49,40 @@ fn weak_clears_before_finalization_and_phantom_after() {
 }
 
 #[test]
+fn a_cycle_clears_only_the_dead_among_referents_that_it_reaches_late() {
+    const COUNT: u32 = 10_000;
+    for collector in [Collector::ConcurrentMarkSweep, Collector::Regional] {
+        let mut config = Config { max_tenuring_threshold: 0, ..config(collector, 16) };
+        config.cycles.serves_explicit = Some(true);
+        let mut thread = Thread::new(config);
+        // The marker has the whole table long before the end of a list.
+        let table = thread.new_root(Kind::References(COUNT), 0);
+        let lists = [(); 2].map(|()| thread.root(RawRef::NULL));
+        for id in 0..COUNT {
+            let list = lists[id as usize % 2];
+            thread.try_push(list, id).unwrap();
+            let reference = refer(&mut thread, Strength::Weak, id, list);
+            thread.store(thread.get(table), id, thread.get(reference));
+            thread.set(reference, RawRef::NULL);
+        }
+        thread.collect_young();
+        thread.set(lists[1], RawRef::NULL);
+
+        thread.collect_full();
+        thread.collect_young();
+
+        let mut pending = thread.take_pending();
+        pending.sort_unstable();
+        assert!(pending.into_iter().eq((1..COUNT).step_by(2)), "{collector:?}");
+        let referents = (0..COUNT).map(|id| thread.load(thread.load(thread.get(table), id), 0));
+        assert!(
+            referents.filter(|node| !node.is_null()).map(|node| thread.id(node)).eq((0..COUNT).step_by(2))
+        );
+        assert!(thread.events().iter().all(|event| event.kind != tenure_heap::GcKind::Full));
+    }
+}
+
+#[test]
 fn a_finalizer_becomes_pending_once() {
     let mut thread = Thread::new(config(Collector::Serial, 16));
     let object = thread.new_root(Kind::Node(0), 9);

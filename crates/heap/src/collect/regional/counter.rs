@@ -32,6 +32,7 @@ const MAX_INCREMENTS: usize = 1 << 22;
 pub struct Counter {
     /// Each list with whether a marking must hear of it.
     increments: Vec<(Vec<RawRef>, bool)>,
+    /// Null may be among them.
     decrements: Vec<Vec<RawRef>>,
     /// The decrements under way, and the next slices of dying large arrays.
     tasks: WorkList,
@@ -58,6 +59,7 @@ impl Counter {
         // SAFETY: the world is stopped.
         for book in unsafe { log.take_books() } {
             book.fields.into_iter().chain(book.places).for_each(|field| log.forget(field));
+            book.runs.into_iter().for_each(|run| log.forget_all(run));
         }
         let arrays = memory.large.arrays().into_iter().filter(|array| array.has_references);
         arrays.for_each(|array| log.fill(array.positions(), memory.is_young(array.object)));
@@ -128,13 +130,12 @@ impl Counter {
         &mut self,
         core: &Core,
         mut increments: Vec<Vec<RawRef>>,
-        mut overwritten: Vec<RawRef>,
+        decrements: Vec<Vec<RawRef>>,
         is_marking: bool,
     ) {
         increments.extend([self.replace_slots(core), self.newborn.clone()]);
         self.increments.extend(increments.into_iter().map(|list| (list, is_marking)));
-        overwritten.append(&mut self.newborn);
-        self.decrements.push(overwritten);
+        self.decrements.extend(decrements.into_iter().chain([take(&mut self.newborn)]));
     }
 
     /// The listed increments that a marking must hear of.
@@ -177,7 +178,8 @@ impl Counter {
 
     pub fn for_each_unapplied(&mut self, mut visit: impl FnMut(RawRef, i32)) {
         self.increments.iter().flat_map(|(list, _)| list).for_each(|&object| visit(object, 1));
-        self.decrements.iter().flatten().chain(&self.postponed).for_each(|&object| visit(object, -1));
+        let decrements = self.decrements.iter().flatten().chain(&self.postponed);
+        decrements.filter(|object| !object.is_null()).for_each(|&object| visit(object, -1));
         self.tasks
             .all()
             .iter()
@@ -211,7 +213,7 @@ impl Counter {
             let left = list.len().saturating_sub(STEP);
             self.decrement_shared(&counted.counts, &list[left..]);
             list.truncate(left);
-            if list.is_empty() { self.recycle(list, core) } else { self.decrements.push(list) }
+            self.decrements.extend((left != 0).then_some(list));
         } else {
             return false;
         }

@@ -226,6 +226,14 @@ impl Promoter for RegionFiller<'_> {
     }
 
     #[inline(always)]
+    fn count_all(&mut self, values: &[RawRef]) -> bool {
+        if !self.is_compacting {
+            self.increments.extend(values);
+        }
+        !self.is_compacting
+    }
+
+    #[inline(always)]
     fn count_first(&mut self, object: RawRef) {
         self.counts.set_first(object);
     }

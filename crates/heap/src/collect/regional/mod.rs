@@ -143,12 +143,9 @@ impl Regional {
         }
         let (mut increments, referrers, domains) = filler.take_notes();
         increments.push(counter.replace_roots(pause));
-        let mut overwritten = counter.new_list();
-        remembered
-            .books
-            .iter()
-            .for_each(|book| overwritten.extend(book.overwritten.iter().filter(|held| !held.is_null())));
-        counted.log.recycle(remembered.books);
+        let mut books = remembered.books;
+        let overwritten = books.iter_mut().map(|book| std::mem::take(&mut book.overwritten)).collect();
+        counted.log.recycle(books);
         counter.end_epoch(core, increments, overwritten, matches!(phase, Phase::Marking(_)));
         timeline.end_phase("Count");
 

@@ -169,7 +169,7 @@ impl<'a> Collector<'a, '_> {
             Marking::remark(pause, Vec::new(), *progress, timeline);
 
         // Clearing references took some from dead objects. That must be counted before they are swept.
-        self.state().counter.end_epoch(core, vec![added], removed, false);
+        self.state().counter.end_epoch(core, vec![added], vec![removed], false);
         let dead_shapes = pause.free_domains(&dead_domains, timeline);
         self.state().enter(Phase::Sweeping(Sweep::new(dead_shapes)), self.counted);
     }

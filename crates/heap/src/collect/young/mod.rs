@@ -27,6 +27,7 @@ use crate::object::reference::RawRef;
 use crate::raw::Pause;
 use crate::space::Memory;
 use crate::space::bitmap::BLOCK;
+use crate::space::field_log::Book;
 
 /// How one scavenge is to run.
 #[derive(Clone, Copy)]
@@ -51,7 +52,7 @@ pub struct Survival {
     pub ages: [usize; 16],
     /// What lived on, in the survivor or the old generation, by its age beforehand.
     pub by_prior_age: [usize; 16],
-    /// How many fields the barrier had logged.
+    /// The [weight](Book::weight) of what the barrier had logged.
     pub logged: usize,
     pub failed: bool,
     pub duration: Duration,
@@ -115,7 +116,7 @@ pub fn scavenge<P: Promoter>(
     let failed = scavenge.failed.load(Relaxed);
     reclaim(memory, failed, core.config.stress_interval != 0);
     timeline.end_phase("Reclaim");
-    let logged = remembered.books.iter().map(|book| book.fields.len()).sum();
+    let logged = remembered.books.iter().map(Book::weight).sum();
     (Survival { collected, movable, logged, failed, duration: began.elapsed(), ..survival }, promoter)
 }
 

@@ -40,6 +40,12 @@ pub trait Promoter: Send {
     #[inline(always)]
     fn count(&mut self, _field: Field, _value: RawRef) {}
 
+    /// The same for several, unless it returns false because it must know each field.
+    #[inline(always)]
+    fn count_all(&mut self, _values: &[RawRef]) -> bool {
+        true
+    }
+
     /// A field refers to the object that was committed last, and nothing else is counted for that yet.
     #[inline(always)]
     fn count_first(&mut self, _object: RawRef) {}

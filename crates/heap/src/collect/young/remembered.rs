@@ -19,7 +19,7 @@ pub enum RememberedSet<'a> {
     Slots(&'a [Slot]),
     Cards(&'a [usize]),
     Slices(&'a [(RawRef, usize)]),
-    Fields(&'a [Field]),
+    Book(&'a Book),
 }
 
 #[derive(Default)]
@@ -108,7 +108,7 @@ impl Remembered {
         } else if index < slots + cards + slices {
             RememberedSet::Slices(part(&self.slices, SLICES_PER_SET, index - slots - cards))
         } else {
-            RememberedSet::Fields(&self.books[index - slots - cards - slices].fields)
+            RememberedSet::Book(&self.books[index - slots - cards - slices])
         }
     }
 }

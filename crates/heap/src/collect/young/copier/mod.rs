@@ -2,6 +2,7 @@
 
 mod run;
 
+use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::buffer::{CopyBuffer, OVERRUN};
@@ -20,7 +21,7 @@ use crate::object::view::{Field, Object};
 use crate::roots::visitor::RootVisitor;
 use crate::space::Memory;
 use crate::space::cards::CARD;
-use crate::space::field_log::FieldLog;
+use crate::space::field_log::{Book, FieldLog};
 use crate::space::large::PAGE;
 use crate::sys::cpu::{accelerated, prefetch, prefetch_to_write};
 
@@ -314,7 +315,7 @@ impl<'a, P: Promoter> Copier<'a, P> {
         );
     }
 
-    fn scan_logged(&mut self, log: &FieldLog, fields: &[Field]) {
+    fn scan_logged(&mut self, log: &FieldLog, Book { fields, runs, .. }: &Book) {
         const LOOKAHEAD: usize = 16;
         for (index, &field) in fields.iter().enumerate() {
             if let Some(&later) = fields.get(index + LOOKAHEAD) {
@@ -323,6 +324,27 @@ impl<'a, P: Promoter> Copier<'a, P> {
             }
             log.forget(field);
             self.queue(field);
+        }
+        for run in runs {
+            log.forget_all(run.clone());
+            self.count_or_queue(run.clone());
+        }
+    }
+
+    /// Queues the fields at some addresses where references are counted. Those of a big array mostly hold old objects.
+    fn count_or_queue(&mut self, addresses: Range<usize>) {
+        const GROUP: usize = 32;
+        let young = self.memory.large.start as u32;
+        for start in addresses.clone().step_by(4 * GROUP) {
+            let count = GROUP.min((addresses.end - start) / 4);
+            // SAFETY: the addresses hold only fields, which no other worker has been given.
+            let values = unsafe { std::slice::from_raw_parts(start as *const RawRef, count) };
+            // Null wraps around.
+            let highest = values.iter().fold(0, |highest, value| value.0.wrapping_sub(1).max(highest));
+            if !(highest < young - 1 && self.old.count_all(values)) {
+                // SAFETY: as above.
+                (0..count).for_each(|index| self.queue(unsafe { Field::at(start + 4 * index) }));
+            }
         }
     }
 }
@@ -400,8 +422,8 @@ impl<P: Promoter> Tracer for Copier<'_, P> {
             RememberedSet::Slices(slices) => {
                 slices.iter().for_each(|&(array, index)| self.scan_slice(array, index))
             }
-            RememberedSet::Fields(fields) => {
-                memory.counted.iter().for_each(|counted| self.scan_logged(&counted.log, fields))
+            RememberedSet::Book(book) => {
+                memory.counted.iter().for_each(|counted| self.scan_logged(&counted.log, book))
             }
         }
     }
