@@ -1,9 +1,9 @@
 // options: -Xmx96m
 import java.util.Arrays;
 
-/** Copies of many references into old arrays, which the regional collector makes in steps. */
+/** Many stores into old arrays, which the regional collector logs as runs and copies in steps. */
 public final class LongCopies {
-    static final int LENGTH = 700_001;
+    static final int LENGTH = 700_101;
 
     static void show(String what, Object[] array) {
         System.out.println(what + " " + Arrays.hashCode(array));
@@ -35,6 +35,16 @@ public final class LongCopies {
             values[LENGTH / 4] = Integer.valueOf(2000 + distance);
             copy("down", values, 2 * distance, values, distance, LENGTH - 2 * distance);
         }
+        // Single stores in rising and in falling order, up to both ends, which share their pages with other data.
+        int hash = System.identityHashCode(values);
+        Object[] before = values.clone();
+        System.gc();
+        Arrays.setAll(values, i -> before[LENGTH - 1 - i]);
+        System.gc();
+        for (int i = LENGTH - 1; i > 0; i--) {
+            values[i] = i % 5000 == 0 ? Integer.valueOf(i) : values[i - 1];
+        }
+        show("in order " + (hash == System.identityHashCode(values)), values);
         Object[] clone = values.clone();
         Integer[] numbers = new Integer[LENGTH];
         System.gc();

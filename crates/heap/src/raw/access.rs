@@ -109,9 +109,10 @@ impl Heap {
     /// `slot` is the address of a reference field of a valid object below `young_start`.
     #[inline]
     pub unsafe fn log_field(&self, slot: usize) {
-        if let Some(counted) = &self.core().memory.counted {
+        let memory = &self.core().memory;
+        if let Some(counted) = &memory.counted {
             // SAFETY: the caller vouches for the field.
-            counted.log.record_first(unsafe { Field::at(slot) });
+            memory.log(&counted.log, unsafe { Field::at(slot) });
         }
     }
 

@@ -59,6 +59,12 @@ pub struct FastPaths {
     pub logged: Option<usize>,
 }
 
+impl FastPaths {
+    /// Where the aligned 32 bits around a slot's are one of these, [`Heap::log_field`] is quicker than a tray. It takes
+    /// them as the start of a pass through an array, and logs ahead.
+    pub const SEQUENCES: [u32; 2] = crate::space::field_log::SEQUENCES;
+}
+
 /// A heap. Clones share it.
 #[derive(Clone)]
 pub struct Heap(Arc<Core>);

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::cards::CARD;
+use super::field_log::FieldLog;
 use super::{Counted, Memory};
 use crate::mutator::tray::Tray;
 use crate::object::WORD;
@@ -47,8 +48,23 @@ impl Memory {
     #[inline(never)]
     fn remember(&self, field: Field) {
         match &self.counted {
-            Some(counted) => counted.log.record(field),
+            Some(counted) => self.log(&counted.log, field),
             None => self.cards.dirty(field),
+        }
+    }
+
+    /// A program that goes through a large array in order has the rest of each page logged at once.
+    #[inline(always)]
+    pub fn log(&self, log: &FieldLog, field: Field) {
+        if log.contains(field) {
+            return;
+        }
+        let page =
+            log.is_in_sequence(field).then(|| self.large.page_of_elements(self.position(field.address())));
+        match page.flatten() {
+            // SAFETY: the page holds only elements.
+            Some(page) => unsafe { log.record_all(self.addresses(page)) },
+            None => log.record(field),
         }
     }
 

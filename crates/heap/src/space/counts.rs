@@ -57,7 +57,11 @@ impl Counts {
 
     #[inline(always)]
     pub fn increment(&self, object: RawRef) {
-        self.set(object, (self.get(object) + 1).min(STUCK));
+        // A list may name one object a million times, and each write would wait for the last.
+        let count = self.get(object);
+        if count != STUCK {
+            self.set(object, count + 1);
+        }
     }
 
     pub fn clear(&self, positions: Range<usize>) {

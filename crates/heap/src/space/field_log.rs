@@ -27,6 +27,8 @@ const FIELD: usize = size_of::<RawRef>();
 /// A cell of the table has the bits of this many fields.
 const GROUP: usize = u64::BITS as usize;
 const WORDS_PER_CELL: usize = GROUP * FIELD / WORD;
+/// The bits of 32 fields after the first or the last four have been written.
+pub const SEQUENCES: [u32; 2] = [0xf, 0xf << 28];
 /// This many neighbours take a pause as long as one field that misses the cache.
 const RUN_DISCOUNT: usize = 16;
 /// The weight of a full book. Small books never move as they grow, and any thread can use them again.
@@ -137,16 +139,15 @@ impl FieldLog {
         cell.load(Acquire) & bit != 0
     }
 
-    /// Call before overwriting a field.
+    /// Whether the logged fields around one are what stores in rising or falling order begin with.
     #[inline(always)]
-    pub fn record(&self, field: Field) {
-        if !self.contains(field) {
-            self.record_first(field);
-        }
+    pub fn is_in_sequence(&self, field: Field) -> bool {
+        let (cell, bit) = self.bit(field);
+        SEQUENCES.contains(&((cell.load(Relaxed) >> (bit.trailing_zeros() & u32::BITS)) as u32))
     }
 
-    #[inline(never)]
-    pub fn record_first(&self, field: Field) {
+    /// Call before overwriting a field.
+    pub fn record(&self, field: Field) {
         let held = field.get();
         if self.win(field) {
             self.record_won(field, held);

@@ -21,6 +21,8 @@ const OLD: u8 = 0;
 const YOUNG: u8 = 1;
 /// Young, and reached by the scavenge under way.
 const SURVIVING: u8 = 2;
+/// Not at a first page: one of a reference array that holds nothing but elements.
+const INNER: u8 = 3;
 
 #[derive(Clone, Copy)]
 pub struct LargeArray {
@@ -123,6 +125,11 @@ impl LargeSpace {
         pages.touched = pages.touched.max(start + words);
         pages.reached = pages.reached.max(start + words);
         let array = LargeArray { object: RawRef::at(start), words, has_references };
+        if has_references {
+            let (first, last) = ((start - self.start) / PAGE, (start + words - self.start) / PAGE - 1);
+            self.labels[first..last].iter().for_each(|label| label.store(INNER, Relaxed));
+            self.labels[last].store(OLD, Relaxed);
+        }
         self.label(array.object).store(if young { YOUNG } else { OLD }, Relaxed);
         if young {
             pages.young.push(array);
@@ -138,6 +145,13 @@ impl LargeSpace {
         let reached = std::mem::take(&mut pages.reached).max(self.start);
         let end = self.end.min(reached + (reached - self.start).min(HUGE_PAGE)).max(pages.touched);
         std::mem::replace(&mut pages.touched, end)..end
+    }
+
+    /// The page around the position of a reference field, if it holds nothing but such fields.
+    pub fn page_of_elements(&self, position: usize) -> Option<Range<usize>> {
+        let page = position / PAGE * PAGE;
+        ((self.start..self.end).contains(&page) && self.label(RawRef::at(page)).load(Relaxed) == INNER)
+            .then_some(page..page + PAGE)
     }
 
     #[inline(always)]

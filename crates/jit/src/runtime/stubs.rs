@@ -155,28 +155,33 @@ unsafe extern "C" fn logging_barrier() {
         "push rdx", "mov edx, [rax]", "bt edx, ecx", "jnc 3f",
         "2:", "pop rdx", "pop rcx", "pop rax", "ret 8",
 
-        "3:", "and ecx, 31", "mov rdx, [rsp + 32]", "mov edx, [rdx]", "lock bts [rax], ecx", "jc 2b",
+        "3:", "cmp edx, {rising}", "je 4f", "cmp edx, {falling}", "je 4f",
+        "and ecx, 31", "mov rdx, [rsp + 32]", "mov edx, [rdx]", "lock bts [rax], ecx", "jc 2b",
         "mov rcx, [r15 + {tray}]", "mov rax, [rcx]", "add qword ptr [rcx], {entry}",
         "mov [rcx + rax + {entries} + 8], rdx", "mov rdx, [rsp + 32]", "mov [rcx + rax + {entries}], rdx",
         "cmp eax, {full} - {entry}", "jb 2b",
 
-        "push rbp", "mov rbp, rsp",
+        "4:", "push rbp", "mov rbp, rsp",
         ".irp register, rsi, rdi, r8, r9, r10, r11", "push \\register", ".endr",
         "sub rsp, 128", "and rsp, -16",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", "movsd [rsp + 8 * \\n], xmm\\n", ".endr",
-        "mov rdi, r15", "call {empty}",
+        "mov rdi, r15", "mov rsi, [rbp + 40]", "call {log}",
         ".irp n, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15", "movsd xmm\\n, [rsp + 8 * \\n]", ".endr",
         "lea rsp, [rbp - 48]",
         ".irp register, r11, r10, r9, r8, rdi, rsi", "pop \\register", ".endr",
         "pop rbp", "jmp 2b",
-        logged = sym LOGGED, empty = sym empty_tray, tray = const MutatorLocal::TRAY_OFFSET,
+        logged = sym LOGGED, log = sym log_slowly, tray = const MutatorLocal::TRAY_OFFSET,
         entries = const Tray::ENTRIES_OFFSET, entry = const Tray::ENTRY_BYTES, full = const Tray::FULL,
+        rising = const FastPaths::SEQUENCES[0] as i32, falling = const FastPaths::SEQUENCES[1] as i32,
     )
 }
 
-extern "C" fn empty_tray(local: &MutatorLocal) {
-    // SAFETY: compiled code runs on the thread that `local` belongs to.
-    unsafe { heap().empty_tray(local) }
+unsafe extern "C" fn log_slowly(local: &MutatorLocal, slot: usize) {
+    // SAFETY: compiled code runs on the thread that `local` belongs to, and is about to store a reference in the slot.
+    unsafe {
+        heap().empty_tray(local);
+        heap().log_field(slot);
+    }
 }
 
 /// Stands in for a method: moves the arguments to the thread's buffer and calls the function in `rax`. That

@@ -240,8 +240,10 @@ impl Counter {
         for (index, &object) in objects.iter().enumerate() {
             objects.get(index + LOOKAHEAD).into_iter().for_each(|&later| counts.prefetch(later));
             let count = counts.get(object);
-            counts.set(object, count - u8::from(count > 1 && count != STUCK));
-            self.tasks.push_if(count <= 1 && !object.is_null(), Task::of(object));
+            if count != STUCK && !object.is_null() {
+                counts.set(object, count - u8::from(count > 1));
+                self.tasks.push_if(count <= 1, Task::of(object));
+            }
         }
     }
 
