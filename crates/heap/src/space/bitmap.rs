@@ -78,7 +78,8 @@ impl Bitmap {
 
     /// The same for the first bit and every `step`th after it. `step` is at most a block.
     pub fn set_every(&self, Range { mut start, end }: Range<usize>, step: usize) {
-        let pattern = (0..BLOCK).step_by(step).fold(0, |bits, bit| bits | 1 << bit);
+        let shifts = (0..BLOCK.ilog2()).map(|doubling| (step << doubling) as u32);
+        let pattern = shifts.fold(1, |bits: u64, shift| bits | bits.unbounded_shl(shift));
         while start < end {
             let count = (end - start).min(BLOCK - start % BLOCK);
             set_bits::<false>(
