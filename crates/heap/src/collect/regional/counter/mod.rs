@@ -1,22 +1,24 @@
 //! Applies the epochs' increments and decrements, and frees what falls to zero.
 
+mod run;
+
 use std::mem::take;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Phase;
-use crate::collect::locality::{Pattern, Trail, for_each_to_stack};
-use crate::collect::work_list::{Stack, Task, WorkList};
+use crate::collect::locality::Trail;
+use crate::collect::work_list::{Task, WorkList};
 use crate::core::Core;
 use crate::event::Reclaimed;
 use crate::object::WORD;
 use crate::object::reference::RawRef;
 use crate::object::shape_table::Scan;
-use crate::object::view::{Field, Object};
+use crate::object::view::Object;
 use crate::raw::Pause;
 use crate::space::counts::{Counts, STUCK};
 use crate::space::{Counted, Memory};
-use crate::sys::cpu::{accelerated, prefetch};
+use crate::sys::cpu::accelerated;
 
 /// The changes in one step, which a pause may have to wait for.
 const STEP: usize = 4096;
@@ -24,7 +26,6 @@ const STEP: usize = 4096;
 const WORDS_PER_CHANGE: usize = 8;
 /// How far ahead in a list the counts are fetched.
 const LOOKAHEAD: usize = 24;
-const MOST_RUN: usize = 1024;
 /// A pause that needs room has to apply every listed increment before it can free anything.
 const MAX_INCREMENTS: usize = 1 << 22;
 
@@ -300,90 +301,6 @@ impl Counter {
         freed
     }
 
-    /// Lists the fields of a dying object, and of those right behind it that die next. Returns the words of all.
-    ///
-    /// A scavenge lays a structure out in the order in which it is freed. Here the processor can run ahead through it,
-    /// as it cannot while each address comes from the last object's field.
-    #[inline(always)]
-    fn empty_run<'a>(
-        &mut self,
-        memory: &'a Memory,
-        counts: &Counts,
-        first: RawRef,
-        mut view: Object<'a>,
-    ) -> Range<usize> {
-        let (mut object, limit) = (first, memory.old.end.min(first.position() + MOST_RUN));
-        let mut stack = self.tasks.lend(2 * MOST_RUN + u32::BITS as usize);
-        loop {
-            counts.set(object, 0);
-            for_each_to_stack(
-                &view,
-                object,
-                #[inline(always)]
-                |field| {
-                    if !field.get().is_null() {
-                        stack.push(Task::of(field.get()));
-                    }
-                },
-            );
-            let (model, origin, mut end) = (view, object, object.position() + view.words());
-            // SAFETY: a task names it, and its count is not zero.
-            let dying = |stack: &Stack<'_>, at| {
-                dies_next(stack, counts, at, limit).then(|| unsafe { memory.object(RawRef::at(at)) })
-            };
-            let mut next = dying(&stack, end);
-            if next.is_some_and(|next| next.header == model.header) {
-                drop(stack);
-                end = self.empty_alike(memory, counts, origin, end..limit);
-                stack = self.tasks.lend(2 * MOST_RUN + u32::BITS as usize);
-                next = dying(&stack, end);
-            }
-            match next {
-                Some(next) if next.entry.scan == Scan::Map => (object, view) = (RawRef::at(end), next),
-                _ => return first.position()..end,
-            }
-            stack.pop();
-        }
-    }
-
-    /// Goes on within some positions for as long as the objects are like `model`. Returns where they end.
-    #[inline(never)]
-    fn empty_alike(
-        &mut self,
-        memory: &Memory,
-        counts: &Counts,
-        model: RawRef,
-        within: Range<usize>,
-    ) -> usize {
-        // SAFETY: its room has not been given up yet.
-        let Some(pattern) = Pattern::of(&unsafe { memory.object(model) }, model) else { return within.start };
-        let (mut stack, base) = (self.tasks.lend(2 * (MOST_RUN + Pattern::MOST_WORDS)), memory.address(0));
-        let end = pattern.with_offsets(
-            #[inline(always)]
-            |offsets| {
-                let mut at = within.start;
-                // SAFETY: a task names the object, and its count is not zero.
-                while dies_next(&stack, counts, at, within.end)
-                    && unsafe { *((base + at * WORD) as *const u32) } == pattern.header
-                {
-                    stack.pop();
-                    prefetch((base + at * WORD + 1024) as *const u8);
-                    for offset in offsets {
-                        // SAFETY: it has the model's shape.
-                        let value = unsafe { Field::at(base + at * WORD + offset) }.get();
-                        if !value.is_null() {
-                            stack.push(Task::of(value));
-                        }
-                    }
-                    at += pattern.words;
-                }
-                at
-            },
-        );
-        counts.clear(within.start..end);
-        end
-    }
-
     /// Leaves no stale reference behind, since a pause may walk the array before the next slice.
     #[inline(never)]
     fn empty_slice(&mut self, core: &Core, counted: &Counted, array: RawRef, index: usize) -> usize {
@@ -432,13 +349,6 @@ impl Counter {
         vacate(&core.memory, counted, take(&mut self.dead_run));
         core.memory.old.refund(words);
     }
-}
-
-/// Whether the next task takes the last reference from an object at `position`, below `limit`.
-#[inline(always)]
-fn dies_next(stack: &Stack<'_>, counts: &Counts, position: usize, limit: usize) -> bool {
-    let object = RawRef::at(position);
-    stack.top() == Some(Task::of(object)) && position < limit && counts.get(object) == 1
 }
 
 #[inline(always)]
