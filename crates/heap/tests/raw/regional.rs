@@ -219,9 +219,17 @@ fn a_program_that_only_stores_is_paused_before_its_log_is_long() {
     const CELLS: u32 = 1_000_000;
     let mut thread = Thread::new(unverified(regional(64)));
     let (table, value) = (thread.new_root(Kind::References(CELLS), 0), thread.new_root(Kind::Node(0), 1));
-    (0..CELLS).for_each(|cell| thread.store(thread.get(table), cell, thread.get(value)));
+    let was_paused = |thread: &Thread| thread.events().iter().any(|event| event.cause == Cause::FieldLog);
+    thread.collect_young();
 
-    thread.wait_until(|thread| thread.events().iter().any(|event| event.cause == Cause::FieldLog));
+    // Stores in order are logged as runs, which a pause reads quickly.
+    (0..CELLS).for_each(|cell| thread.store(thread.get(table), cell, thread.get(value)));
+    thread.mutator.collect_if_log_is_long();
+    assert!(!was_paused(&thread));
+
+    thread.collect_young();
+    (0..CELLS).step_by(2).for_each(|cell| thread.store(thread.get(table), cell, RawRef::NULL));
+    thread.wait_until(was_paused);
 }
 
 #[test]
