@@ -105,6 +105,10 @@ public class Leaks {
         for (int i = 0; i < 3000; i++) {
             new Handle();
         }
+        System.gc();
+        while (!STUCK.hasQueuedThreads()) {
+            Thread.sleep(1);
+        }
         long[] scratch = new long[300_000];
         Files.write(Paths.get("histogram.txt"), histogram().getBytes("UTF-8"));
         bean.dumpHeap("after.hprof", true);
