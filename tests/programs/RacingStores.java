@@ -22,6 +22,8 @@ public final class RacingStores {
         for (int i = first; i < first + stores; i++) {
             int index = i * 7 % CELLS;
             Cell holder = holders[index];
+            // Changes nothing, unless another thread comes between the load and the store.
+            table[index] = table[(i * 7 + CELLS) % CELLS];
             Cell moved = table[index];
             table[index] = i % 3 == 0 ? holder.left : new Cell(index);
             holder.right = moved;

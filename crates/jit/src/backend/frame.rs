@@ -17,7 +17,9 @@ use crate::ir::flow::Flow;
 use crate::ir::{BlockId, Graph, Op, Ty, Value};
 
 /// The first bytes of the frame's slots carry an operand to an out-of-line path.
-pub const SCRATCH_SIZE: u32 = 8;
+const SCRATCH_SIZE: u32 = 8;
+/// A barrier that logs fields is also given the new value, here.
+pub const STORED_OFFSET: i32 = SCRATCH_SIZE as i32;
 /// A merge with more phis than this passes the homed ones through their slots.
 const REGISTER_PHIS: usize = 4;
 
@@ -34,7 +36,7 @@ pub struct FramePlan {
 }
 
 impl FramePlan {
-    pub fn new(graph: &Graph, flow: &Flow) -> Result<Self, Refusal> {
+    pub fn new(graph: &Graph, flow: &Flow, logs_fields: bool) -> Result<Self, Refusal> {
         let empty = BitSet::new(graph.nodes.len());
         let mut plan = Self {
             homed: empty.clone(),
@@ -43,7 +45,7 @@ impl FramePlan {
             live_in: vec![empty; graph.blocks.len()],
             roots_at: FxHashMap::default(),
             roots: Vec::new(),
-            size: SCRATCH_SIZE,
+            size: SCRATCH_SIZE << u32::from(logs_fields),
         };
         if !flow.loops.is_empty() {
             while plan.propagate_liveness(graph, flow, |_, _, _| {}) {}

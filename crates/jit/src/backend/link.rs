@@ -9,7 +9,7 @@
 //! body:   Cranelift's code, where each conditional trap now jumps to one of
 //!         call  site_stub                                   a guard
 //!         call  site_stub;  jmp back                        a poll or a refill
-//!         push  [scratch];  call barrier_stub;  jmp back    a write barrier
+//!         push  [scratch];  call barrier_stub;  jmp back    a write barrier; one that logs pushes the value first
 //! ```
 
 use cranelift_codegen::ir::ExternalName;
@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use tenure_heap::raw::MutatorLocal;
 
-use super::frame::FramePlan;
+use super::frame::{FramePlan, STORED_OFFSET};
 use super::lower::{Exit, Lowered, TRAP_CODES};
 use super::relocation::{Bindings, Late, Relocation};
 use super::sites::{FAULT_BIAS, SiteKind, SiteTable};
@@ -73,6 +73,7 @@ struct Linker<'a> {
     encoder: StateEncoder<'a>,
     /// Where the frame's slots start, from the frame pointer.
     slots: i32,
+    logs_fields: bool,
 }
 
 /// A conditional trap's `ud2`, and the jumps found to it.
@@ -92,11 +93,13 @@ pub fn link(
     plan: &FramePlan,
     lowered: &Lowered,
     buffer: &MachBufferFinalized<Final>,
+    logs_fields: bool,
 ) -> Result<MachineCode, Refusal> {
     let layout = buffer.frame_layout().ok_or_else(|| internal("no frame layout"))?;
     let slots = layout.stackslots[lowered.frame].offset as i32 - layout.frame_to_fp_offset as i32;
     let encoder = StateEncoder::new(function, plan);
-    let mut linker = Linker { function, bytes: Vec::new(), stub_references: Vec::new(), encoder, slots };
+    let mut linker =
+        Linker { function, bytes: Vec::new(), stub_references: Vec::new(), encoder, slots, logs_fields };
     let calls_java = |(_, node): &(Exit, Value)| {
         matches!(function.graph[*node].op, Op::Call { callee: Callee::Method, .. })
     };
@@ -216,7 +219,10 @@ impl Linker<'_> {
                 Exit::Trap(kind) => self.call_site_stub(kind, node),
                 _ => {
                     let push_rbp_plus = [0xff, 0xb5];
-                    self.bytes.extend(push_rbp_plus.into_iter().chain(self.slots.to_le_bytes()));
+                    for offset in self.logs_fields.then_some(STORED_OFFSET).into_iter().chain([0]) {
+                        self.bytes
+                            .extend(push_rbp_plus.into_iter().chain((self.slots + offset).to_le_bytes()));
+                    }
                     self.stub(CALL, Stub::Barrier);
                 }
             }

@@ -5,6 +5,7 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, AtomicRmwOp, InstBuilder, MemFlagsData};
 use tenure_heap::raw::{MutatorLocal, RawRef, header};
 
+use super::frame::STORED_OFFSET;
 use super::lower::{Exit, Lowering, TRUSTED, clif_type};
 use super::relocation::Late;
 use super::sites::SiteKind;
@@ -113,6 +114,8 @@ impl Lowering<'_> {
         let is_in_heap = self.graph[args[0]].ty == Ty::Ref;
         let may_need_one = access.mem == Mem::Ref && is_in_heap && self.newest != Some(args[0]);
         if may_need_one && self.target.logs_fields {
+            let stored = self.get(args[args.len() - 1]);
+            self.cursor.ins().store(TRUSTED, stored, self.frame_address, STORED_OFFSET);
             self.barrier(node, access, base);
         }
         let result = write(self);

@@ -49,7 +49,7 @@ pub enum Stub {
     Runtime,
     /// Serves the site that the return address names, and preserves every register.
     Site,
-    /// Applies the write barrier to the address pushed before the call, and preserves every register.
+    /// Applies the write barrier to the address pushed last before the call, and preserves every register.
     Barrier,
     /// Jumped to when a method's entry finds the poll word above the stack pointer.
     EntryPoll,
@@ -105,13 +105,13 @@ impl Backend {
     }
 
     pub fn compile(&mut self, function: &Function<'_>) -> Result<MachineCode, Refusal> {
-        let plan = frame::FramePlan::new(function.graph, function.flow)?;
+        let plan = frame::FramePlan::new(function.graph, function.flow, self.target.logs_fields)?;
         for placeholders in MARKERS.map(Placeholders::new) {
             self.context.clear();
             let lowered = lower::lower(function, &plan, &self.target, placeholders, &mut self.context.func);
             let compiled = self.context.compile(&*self.isa, &mut ControlPlane::default());
             let compiled = compiled.map_err(|error| Refusal::Internal(format!("{:?}", error.inner)))?;
-            match link::link(function, &plan, &lowered, &compiled.buffer) {
+            match link::link(function, &plan, &lowered, &compiled.buffer, self.target.logs_fields) {
                 Err(Refusal::Ambiguous) => {}
                 outcome => return outcome,
             }

@@ -142,7 +142,8 @@ unsafe extern "C" fn barrier() {
     )
 }
 
-/// The holder is old or null, and the store is yet to come. The slots of null count as logged.
+/// The holder is old or null, and the store is yet to come. The slots of null count as logged. The value to be stored is
+/// pushed before the address: a store that changes nothing needs no entry, as any that does makes its own.
 ///
 /// A program that rewires old objects misses the cache at each one. Few instructions here let it overlap more of
 /// those misses, and the field is fetched along with its bit.
@@ -153,10 +154,11 @@ unsafe extern "C" fn logging_barrier() {
         "push rax", "push rcx", "mov rcx, [rsp + 24]", "prefetchw [rcx]",
         "mov rax, rcx", "shr rax, 7", "shl rax, 2", "add rax, [rip + {logged}]", "shr ecx, 2",
         "push rdx", "mov edx, [rax]", "bt edx, ecx", "jnc 3f",
-        "2:", "pop rdx", "pop rcx", "pop rax", "ret 8",
+        "2:", "pop rdx", "pop rcx", "pop rax", "ret 16",
 
         "3:", "cmp edx, {rising}", "je 4f", "cmp edx, {falling}", "je 4f",
-        "and ecx, 31", "mov rdx, [rsp + 32]", "mov edx, [rdx]", "lock bts [rax], ecx", "jc 2b",
+        "and ecx, 31", "mov rdx, [rsp + 32]", "mov edx, [rdx]", "cmp edx, [rsp + 40]", "je 2b",
+        "lock bts [rax], ecx", "jc 2b",
         "mov rcx, [r15 + {tray}]", "mov rax, [rcx]", "add qword ptr [rcx], {entry}",
         "mov [rcx + rax + {entries} + 8], rdx", "mov rdx, [rsp + 32]", "mov [rcx + rax + {entries}], rdx",
         "cmp eax, {full} - {entry}", "jb 2b",
