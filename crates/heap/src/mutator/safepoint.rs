@@ -27,6 +27,8 @@ struct Registry {
     paused: bool,
     /// The threads that the pause still waits for.
     running: usize,
+    /// How many those were at first.
+    stopped: usize,
 }
 
 // SAFETY: a `MutatorLocal` is all atomics, and stays in place while it is registered.
@@ -128,10 +130,15 @@ impl Safepoints {
             running += usize::from(local.state.fetch_or(REQUESTED, SeqCst) & SAFE == 0);
             local.arm();
         }
-        registry.running = running;
+        (registry.running, registry.stopped) = (running, running);
         self.all_stopped.wait_while(&mut registry, |registry| registry.running > 0);
         let threads = registry.threads.iter().zip(registry.locals()).filter(|(_, local)| !local.is_collector);
         Some(threads.map(|(&thread, _)| thread).collect())
+    }
+
+    /// How many other threads were running when the last pause began.
+    pub fn stopped(&self) -> usize {
+        self.registry.lock().stopped
     }
 
     /// Ends the pause. Returns whether it kept another thread waiting.

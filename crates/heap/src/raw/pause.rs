@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::{Domain, Heap, MutatorLocal, RawRef, RootVisitor, Slot, SlotKind};
 use crate::GcKind;
 use crate::collect::verify::{verify, verify_counts};
+use crate::sys::cpu::processors;
 
 /// The longest that an explicit collection waits for the threads that the one before it stopped.
 const MAX_COURTESY: Duration = Duration::from_millis(20);
@@ -31,7 +32,7 @@ unsafe impl Sync for Pause<'_> {}
 impl<'a> Pause<'a> {
     /// Stops the world, unless another thread does so first: then waits for it and returns `None`.
     pub(crate) fn try_begin(heap: &'a Heap, me: &MutatorLocal) -> Option<Self> {
-        let requested = Instant::now();
+        let (requested, waiting) = (Instant::now(), heap.core().pacing.crowd.waiting());
         let threads = heap.core().safepoints.try_stop(me)?;
         let time_to_safepoint = requested.elapsed();
         let pause = Pause {
@@ -49,6 +50,7 @@ impl<'a> Pause<'a> {
             (0..pause.threads.len()).for_each(|index| core.memory.record_tray(&pause.local(index).tray));
             // A worker that lost its processor to a page fault would hold up the others.
             core.pager.hold(true);
+            core.pacing.crowd.measure(1 + core.safepoints.stopped() + waiting, processors());
         }
         Some(pause)
     }

@@ -4,6 +4,7 @@
 
 mod adaptive;
 mod average;
+pub mod crowd;
 mod cycle_trigger;
 pub mod geometry;
 pub mod pacing;

@@ -1,13 +1,14 @@
 //! Keeps page faults out of the regional collector's pauses, where they can take several times the goal.
 //!
 //! Early in each epoch the pager is told which pages the next scavenge may write. A program that would fill eden
-//! before those are resident waits for them a little at a time.
+//! before those are resident waits for them a little at a time, as do threads that leave the pager no processor.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
+use super::crowd::Crowd;
 use crate::core::Core;
 use crate::object::WORD;
 use crate::space::regions::positions;
@@ -23,8 +24,9 @@ const LEAST_ACTIVITY: usize = (1 << 20) / WORD;
 #[derive(Default)]
 pub struct Pacing {
     has_ordered: AtomicBool,
-    /// How many of the bytes ordered last are only for a burst of survival. Nobody waits for those.
+    /// How many of the bytes ordered last are only for a burst of survival. Eden may fill before those are ready.
     optional: AtomicUsize,
+    pub crowd: Crowd,
 }
 
 impl Pacing {
@@ -48,15 +50,18 @@ impl Core {
 
     /// Whether a thread should [wait](Core::await_pages) before it takes more.
     pub fn is_ahead_of_pages(&self) -> bool {
-        let (eden, optional) = (&self.memory.eden, self.pacing.optional.load(Relaxed));
-        let needed =
-            self.memory.counted.as_ref().map_or(0, |_| self.pager.backlog().saturating_sub(optional));
+        let (eden, backlog) = (&self.memory.eden, self.pager.backlog());
+        if backlog == 0 || self.memory.counted.is_none() {
+            return false;
+        }
+        let needed = backlog.saturating_sub(self.pacing.optional.load(Relaxed));
         // Eden's own last page may be among them.
-        needed != 0 && needed + HUGE_PAGE_BYTES > eden.capacity().saturating_sub(eden.used()) * WORD
+        let left = (eden.capacity().saturating_sub(eden.used()) * WORD).saturating_sub(HUGE_PAGE_BYTES);
+        needed > left || self.pacing.crowd.leaves_no_processor()
     }
 
     pub fn await_pages(&self) {
-        self.pager.await_progress(MAX_WAIT);
+        self.pacing.crowd.step_aside(|| self.pager.await_progress(MAX_WAIT));
     }
 
     fn order_for_epoch(&self, counted: &Counted) {

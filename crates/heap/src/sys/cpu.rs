@@ -1,5 +1,7 @@
 //! Processor-specific speed-ups. Each has a portable fallback.
 
+use std::sync::LazyLock;
+
 /// Starts loading the cache line at `address`, which need not be mapped.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
@@ -64,6 +66,13 @@ pub fn end_slice_if_due() {
     let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
     // SAFETY: the call writes only `time`.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
+}
+
+/// How many threads of this process can run at once.
+pub fn processors() -> usize {
+    static COUNT: LazyLock<usize> =
+        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
+    *COUNT
 }
 
 /// Keeps this thread from taking the processor of the thread that wakes it. Its share of time stays the same.
