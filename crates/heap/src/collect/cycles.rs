@@ -206,6 +206,12 @@ impl<'a> CycleThread<'a> {
         self.check().map(|()| true)
     }
 
+    /// Lets a pause or another thread in.
+    pub fn take_turns(&self) -> Option<()> {
+        self.heap.core().take_turns(self.local);
+        self.check()
+    }
+
     /// Sleeps while pauses go ahead.
     pub fn rest(&self, time: Duration) -> Option<()> {
         let safepoints = &self.heap.core().safepoints;

@@ -20,7 +20,6 @@ use crate::object::header::MAX_ARRAY_LENGTH;
 use crate::object::layout::{Domain, Shape};
 use crate::object::reference::RawRef;
 use crate::raw::{Heap, Pause};
-use crate::sys::cpu::end_slice_if_due;
 
 /// A buffer starts small, so that idle threads waste little, and doubles with each refill.
 const MIN_BUFFER: usize = 2048 / WORD;
@@ -228,12 +227,6 @@ impl Mutator {
     fn adopt(&self, claim: Claim) -> Range<usize> {
         let memory = &self.heap.core().memory;
         self.heap.core().order_pages_if_due();
-        let allocated = self.local().allocated_bytes();
-        if memory.counted.is_some() && allocated >= self.next_slice_check.get() {
-            self.next_slice_check.set(allocated + SLICE_CHECK_BYTES);
-            // With more threads than processors, a wait for one is longer than a pause.
-            end_slice_if_due();
-        }
         // SAFETY: the claim is this thread's, and no pause can begin before the thread next polls.
         unsafe { memory.zero(claim.stale) };
         memory.addresses(claim.positions)
@@ -257,6 +250,11 @@ impl Mutator {
         if self.heap.core().is_ahead_of_pages() {
             let heap = self.heap.clone();
             self.blocking(|| heap.core().await_pages());
+        }
+        let (core, local) = (self.heap.core(), self.local());
+        if core.memory.counted.is_some() && local.allocated_bytes() >= self.next_slice_check.get() {
+            self.next_slice_check.set(local.allocated_bytes() + SLICE_CHECK_BYTES);
+            core.take_turns(local);
         }
     }
 

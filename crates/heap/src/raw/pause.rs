@@ -32,7 +32,7 @@ unsafe impl Sync for Pause<'_> {}
 impl<'a> Pause<'a> {
     /// Stops the world, unless another thread does so first: then waits for it and returns `None`.
     pub(crate) fn try_begin(heap: &'a Heap, me: &MutatorLocal) -> Option<Self> {
-        let (requested, waiting) = (Instant::now(), heap.core().pacing.crowd.waiting());
+        let (requested, waiting) = (Instant::now(), heap.core().pacing.crowd.size());
         let threads = heap.core().safepoints.try_stop(me)?;
         let time_to_safepoint = requested.elapsed();
         let pause = Pause {

@@ -11,6 +11,8 @@ pub struct Crowd {
     /// How many threads must wait to leave one processor free.
     surplus: AtomicUsize,
     waiting: AtomicUsize,
+    /// The threads that have given up their processors, and want them back.
+    queueing: AtomicUsize,
 }
 
 impl Crowd {
@@ -19,19 +21,28 @@ impl Crowd {
         self.surplus.store((busy + 1).saturating_sub(processors), Relaxed);
     }
 
-    pub fn waiting(&self) -> usize {
-        self.waiting.load(Relaxed)
+    /// The threads here, which are busy although a pause does not find them running.
+    pub fn size(&self) -> usize {
+        self.waiting.load(Relaxed) + self.queueing.load(Relaxed)
     }
 
     pub fn leaves_no_processor(&self) -> bool {
-        self.waiting() < self.surplus.load(Relaxed)
+        self.waiting.load(Relaxed) < self.surplus.load(Relaxed)
     }
 
     pub fn step_aside(&self, wait: impl FnOnce()) {
-        self.waiting.fetch_add(1, Relaxed);
-        wait();
-        self.waiting.fetch_sub(1, Relaxed);
+        count_during(&self.waiting, wait);
     }
+
+    pub fn queue(&self, wait: impl FnOnce()) {
+        count_during(&self.queueing, wait);
+    }
+}
+
+fn count_during(count: &AtomicUsize, wait: impl FnOnce()) {
+    count.fetch_add(1, Relaxed);
+    wait();
+    count.fetch_sub(1, Relaxed);
 }
 
 #[cfg(test)]
@@ -40,7 +51,7 @@ mod tests {
 
     /// How many threads step aside before the next one may run.
     fn waiters(crowd: &Crowd) -> usize {
-        let mut count = crowd.waiting();
+        let mut count = crowd.size();
         if crowd.leaves_no_processor() {
             crowd.step_aside(|| count = waiters(crowd));
         }
@@ -54,7 +65,7 @@ mod tests {
         for (busy, processors, expected) in [(4, 2, 3), (2, 2, 1), (1, 2, 0), (1, 1, 1), (7, 8, 0), (9, 8, 2)]
         {
             crowd.measure(busy, processors);
-            assert_eq!((waiters(&crowd), crowd.waiting()), (expected, 0), "{busy} on {processors}");
+            assert_eq!((waiters(&crowd), crowd.size()), (expected, 0), "{busy} on {processors}");
         }
     }
 }

@@ -10,10 +10,12 @@ use std::time::Duration;
 
 use super::crowd::Crowd;
 use crate::core::Core;
+use crate::mutator::local::MutatorLocal;
 use crate::object::WORD;
 use crate::space::regions::positions;
 use crate::space::supply::Supply;
 use crate::space::{CHUNK, Counted};
+use crate::sys::cpu::end_slice_if_due;
 use crate::sys::mapping::HUGE_PAGE_BYTES;
 
 /// The longest that one allocation waits.
@@ -62,6 +64,14 @@ impl Core {
 
     pub fn await_pages(&self) {
         self.pacing.crowd.step_aside(|| self.pager.await_progress(MAX_WAIT));
+    }
+
+    /// Gives up the processor if the time slice is over: with more threads than processors, a wait for one is longer
+    /// than a pause. This is a safepoint, and a pause goes ahead without a thread that waits here.
+    pub fn take_turns(&self, local: &MutatorLocal) {
+        self.safepoints.enter_native(local);
+        self.pacing.crowd.queue(end_slice_if_due);
+        self.safepoints.leave_native(local);
     }
 
     fn order_for_epoch(&self, counted: &Counted) {

@@ -18,7 +18,6 @@ use crate::raw::Pause;
 use crate::space::regions::{RegionState, positions};
 use crate::space::supply::Supply;
 use crate::space::{CHUNK, Counted};
-use crate::sys::cpu::end_slice_if_due;
 
 /// Marking stops chasing a program that keeps hiding objects from it, and leaves them to the pause.
 const MAX_ROUNDS: usize = 8;
@@ -72,8 +71,7 @@ impl<'a> Collector<'a, '_> {
     /// Does all that needs no pause, and lets pauses in.
     fn catch_up(&self) -> Option<()> {
         loop {
-            end_slice_if_due();
-            self.thread.poll()?;
+            self.thread.take_turns()?;
             if self.counted.log.is_over_budget() {
                 self.scavenge(Cause::FieldLog)?;
             }
