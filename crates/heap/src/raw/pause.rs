@@ -32,7 +32,7 @@ unsafe impl Sync for Pause<'_> {}
 impl<'a> Pause<'a> {
     /// Stops the world, unless another thread does so first: then waits for it and returns `None`.
     pub(crate) fn try_begin(heap: &'a Heap, me: &MutatorLocal) -> Option<Self> {
-        let (requested, waiting) = (Instant::now(), heap.core().pacing.crowd.size());
+        let (requested, queueing) = (Instant::now(), heap.core().pacing.crowd.size());
         let threads = heap.core().safepoints.try_stop(me)?;
         let time_to_safepoint = requested.elapsed();
         let pause = Pause {
@@ -50,7 +50,7 @@ impl<'a> Pause<'a> {
             (0..pause.threads.len()).for_each(|index| core.memory.record_tray(&pause.local(index).tray));
             // A worker that lost its processor to a page fault would hold up the others.
             core.pager.hold(true);
-            core.pacing.crowd.measure(1 + core.safepoints.stopped() + waiting, processors());
+            core.pacing.crowd.measure(1 + core.safepoints.stopped() + queueing, processors());
         }
         Some(pause)
     }

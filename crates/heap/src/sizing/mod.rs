@@ -4,7 +4,7 @@
 
 mod adaptive;
 mod average;
-pub mod crowd;
+mod crowd;
 mod cycle_trigger;
 pub mod geometry;
 pub mod pacing;

@@ -4,7 +4,7 @@
 //! Invariant: a field outside the young spaces that changed since the last scavenge has its bit set, and is in
 //! exactly one book or tray. A young large array has every bit set and is in no book: it is scanned whole
 //! if it survives. The verifier checks both through the counts.
-//! Ordering: a thread reads the field before it sets the bit, and stores only once the bit is set. So the one
+//! Ordering: a thread reads the field before it sets the bit, and changes it only once the bit is set. So the one
 //! that wins the bit has read what the field held at the last scavenge.
 
 use std::cell::{Cell, UnsafeCell};

@@ -45,7 +45,7 @@ impl FramePlan {
             live_in: vec![empty; graph.blocks.len()],
             roots_at: FxHashMap::default(),
             roots: Vec::new(),
-            size: SCRATCH_SIZE << u32::from(logs_fields),
+            size: if logs_fields { 2 * SCRATCH_SIZE } else { SCRATCH_SIZE },
         };
         if !flow.loops.is_empty() {
             while plan.propagate_liveness(graph, flow, |_, _, _| {}) {}

@@ -142,8 +142,10 @@ unsafe extern "C" fn barrier() {
     )
 }
 
-/// The holder is old or null, and the store is yet to come. The slots of null count as logged. The value to be stored is
-/// pushed before the address: a store that changes nothing needs no entry, as any that does makes its own.
+/// The holder is old or null, and the store is yet to come. The slots of null count as logged.
+///
+/// The new value is pushed before the address. A store of what the field holds needs no entry: if another thread
+/// changes the field meanwhile, that thread has logged it.
 ///
 /// A program that rewires old objects misses the cache at each one. Few instructions here let it overlap more of
 /// those misses, and the field is fetched along with its bit.
