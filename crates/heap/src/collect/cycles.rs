@@ -214,10 +214,7 @@ impl<'a> CycleThread<'a> {
 
     /// Sleeps while pauses go ahead.
     pub fn rest(&self, time: Duration) -> Option<()> {
-        let safepoints = &self.heap.core().safepoints;
-        safepoints.enter_native(self.local);
-        std::thread::sleep(time);
-        safepoints.leave_native(self.local);
+        self.heap.core().safepoints.while_native(self.local, || std::thread::sleep(time));
         self.check()
     }
 

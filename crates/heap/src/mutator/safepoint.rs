@@ -117,6 +117,13 @@ impl Safepoints {
         }
     }
 
+    /// Runs `wait` in native state. It must not unwind.
+    pub fn while_native(&self, local: &MutatorLocal, wait: impl FnOnce()) {
+        self.enter_native(local);
+        wait();
+        self.leave_native(local);
+    }
+
     /// Stops every other thread and returns them all. If another pause came first, waits it out instead.
     pub fn try_stop(&self, me: &MutatorLocal) -> Option<Vec<NonNull<MutatorLocal>>> {
         let mut registry = self.registry.lock();

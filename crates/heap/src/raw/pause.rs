@@ -1,6 +1,7 @@
 //! The stopped world.
 
 use std::ptr::NonNull;
+use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
@@ -11,6 +12,9 @@ use crate::sys::cpu::processors;
 
 /// The longest that an explicit collection waits for the threads that the one before it stopped.
 const MAX_COURTESY: Duration = Duration::from_millis(20);
+
+/// Asking reads files, which is too slow for every pause.
+static PROCESSORS: LazyLock<usize> = LazyLock::new(processors);
 
 /// Proof that the world is stopped.
 pub struct Pause<'a> {
@@ -50,7 +54,7 @@ impl<'a> Pause<'a> {
             (0..pause.threads.len()).for_each(|index| core.memory.record_tray(&pause.local(index).tray));
             // A worker that lost its processor to a page fault would hold up the others.
             core.pager.hold(true);
-            core.pacing.crowd.measure(1 + core.safepoints.stopped() + queueing, processors());
+            core.pacing.crowd.measure(1 + core.safepoints.stopped() + queueing, *PROCESSORS);
         }
         Some(pause)
     }

@@ -28,7 +28,7 @@ pub struct Builder {
 
 impl Default for Builder {
     fn default() -> Self {
-        let threads = Config::threads_for(std::thread::available_parallelism().map_or(1, usize::from));
+        let threads = Config::threads_for(crate::sys::cpu::processors());
         let (initial_size, max_size) = (8 << 20, 4 << 30);
         let config = Config {
             collector: Collector::Parallel,

@@ -69,9 +69,7 @@ impl Core {
     /// Gives up the processor if the time slice is over: with more threads than processors, a wait for one is longer
     /// than a pause. This is a safepoint, and a pause goes ahead without a thread that waits here.
     pub fn take_turns(&self, local: &MutatorLocal) {
-        self.safepoints.enter_native(local);
-        self.pacing.crowd.queue(end_slice_if_due);
-        self.safepoints.leave_native(local);
+        self.safepoints.while_native(local, || self.pacing.crowd.queue(end_slice_if_due));
     }
 
     fn order_for_epoch(&self, counted: &Counted) {

@@ -1,7 +1,5 @@
 //! Processor-specific speed-ups. Each has a portable fallback.
 
-use std::sync::LazyLock;
-
 /// Starts loading the cache line at `address`, which need not be mapped.
 #[inline(always)]
 pub fn prefetch<T>(address: *const T) {
@@ -70,9 +68,7 @@ pub fn end_slice_if_due() {
 
 /// How many threads of this process can run at once.
 pub fn processors() -> usize {
-    static COUNT: LazyLock<usize> =
-        LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-    *COUNT
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// Keeps this thread from taking the processor of the thread that wakes it. Its share of time stays the same.
